@@ -1,7 +1,7 @@
 PYTHON ?= python3
 BIN := .venv/bin
 
-.PHONY: install demo docs test test-fast lowest lint pins
+.PHONY: install demo docs test test-fast servers lowest lint pins
 
 install: .venv/installed
 
@@ -27,6 +27,19 @@ FAST := tests/spec tests/subjects tests/grading tests/runner tests/analysis test
 test-fast: install
 	$(BIN)/pytest -q -n auto --dist worksteal $(FAST)
 
+# Chat and a tool loop through LiteLLM's proxy and llama.cpp, with no network but loopback.
+# It needs micromamba and bubblewrap.
+SERVERS := .tools/servers
+$(SERVERS)/installed: tests/servers/to_gguf.py | install
+	micromamba create --quiet --yes --prefix $(abspath $(SERVERS))/llama -c conda-forge 'llama.cpp=9222=cpu*'
+	$(BIN)/uv venv --quiet --clear --python $(BIN)/python $(SERVERS)/litellm
+	$(BIN)/uv pip install --quiet --python $(SERVERS)/litellm 'litellm[proxy]==1.108.22' gguf safetensors
+	$(SERVERS)/litellm/bin/python $< HuggingFaceTB/SmolLM2-360M-Instruct $(SERVERS)/model.gguf
+	touch $@
+
+servers: $(SERVERS)/installed
+	bwrap --unshare-net --die-with-parent --dev-bind / / $(BIN)/pytest -q tests/servers
+
 # The lowest versions that pyproject.toml allows, in an environment of their own. The tools that
 # run the tests have no lowest version, so they come as pinned. TESTS picks some of the tests.
 LOWEST := .venv/lowest
@@ -34,7 +47,7 @@ lowest: install
 	$(BIN)/uv venv --quiet --clear --python $(BIN)/python $(LOWEST)
 	grep -E '^(hatchling|hypothesis|playwright|pytest-xdist|uv)==' constraints.txt > $(LOWEST)/tools.txt
 	$(BIN)/uv pip install --quiet --python $(LOWEST) --resolution lowest-direct \
-		-r pyproject.toml --extra cluster --extra swebench -r $(LOWEST)/tools.txt
+		-r pyproject.toml --extra cloud --extra cluster --extra swebench -r $(LOWEST)/tools.txt
 	$(BIN)/uv pip install --quiet --python $(LOWEST) --no-deps -e .
 	$(LOWEST)/bin/pytest -q $(or $(TESTS),-n auto --dist worksteal)
 

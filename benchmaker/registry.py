@@ -8,6 +8,8 @@ from functools import cache
 from importlib import import_module
 from typing import Any, NamedTuple
 
+from benchmaker.providers import PROVIDERS
+
 
 @cache
 def load(target: str) -> Any:
@@ -23,24 +25,26 @@ class SubjectKind(NamedTuple):
     hosted: bool = False  # a call is one request to a provider, and may be tried again
     concurrency: int | None = None  # calls at once; left out, as many as the CPUs can carry
     max_tokens: int | None = None  # where the model sets none
-    price_list: str | None = None  # the provider in genai-prices
+    provider: str | None = None  # the row of `PROVIDERS` that serves its model
     reports_cost: bool = False
     reports_calls: bool = False  # it may tell of its tool calls, though it is no agent
     tools: tuple[str, ...] | None = None  # which of Claude Code's it has, if not all
     free: bool = False
     finds_skills: bool = False  # so a skill is installed by default, and not put in the prompt
+    fills_in_skills: bool = False  # such as `$ARGUMENTS`, when it loads one
     skill_hidden_by: tuple[str, str, str] | None = None  # a skill's file, a key and its value
     skill_chosen_by: str | None = None  # before its name in a prompt, loads even a hidden skill
     loop: str | None = None  # answers a message in several calls, where the model has tools
 
 
 _HIDDEN = ("SKILL.md", "disable-model-invocation", "true")
-_HOSTED: dict[str, Any] = {
-    "hosted": True,
-    "concurrency": 16,
-    "skill_hidden_by": _HIDDEN,
-    "loop": "agents.builtin.loop:answer",
-}
+_HOSTED = SubjectKind(
+    "subjects.hosted:Hosted",
+    hosted=True,
+    concurrency=16,
+    skill_hidden_by=_HIDDEN,
+    loop="agents.builtin.loop:answer",
+)
 # What `agent: true` changes in a hosted kind's row.
 BUILT_IN_AGENT: dict[str, Any] = {
     "target": "agents.builtin.subject:BuiltInAgent",
@@ -51,27 +55,22 @@ BUILT_IN_AGENT: dict[str, Any] = {
 }
 
 SUBJECTS = {
-    "openai": SubjectKind("subjects.openai_chat:OpenAIChat", price_list="openai", **_HOSTED),
-    "anthropic": SubjectKind(
-        "subjects.anthropic_messages:AnthropicMessages",
-        max_tokens=8192,
-        price_list="anthropic",
-        **_HOSTED,
-    ),
+    **{name: _HOSTED._replace(provider=name) for name in PROVIDERS},
     "local": SubjectKind("local.model:LocalModel", concurrency=64, max_tokens=256, free=True),
     "python": SubjectKind("functions.subject:Function", concurrency=8, reports_calls=True),
     "claude-code": SubjectKind(
         "agents.claude_code:ClaudeCode",
         agent=True,
-        price_list="anthropic",
+        provider="anthropic",
         reports_cost=True,
         finds_skills=True,
+        fills_in_skills=True,
         skill_hidden_by=_HIDDEN,
     ),
     "codex": SubjectKind(
         "agents.codex:Codex",
         agent=True,
-        price_list="openai",
+        provider="openai",
         finds_skills=True,
         skill_hidden_by=("agents/openai.yaml", "allow_implicit_invocation", "false"),
         skill_chosen_by="$",

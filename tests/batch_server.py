@@ -6,7 +6,7 @@ from dataclasses import dataclass, field
 from email import message_from_bytes
 from urllib.parse import parse_qsl, urlsplit
 
-from tests.mock_server import Call, MockServer, Raw, _Handler, anthropic_message, completion
+from tests.mock_server import Call, MockServer, Raw, _Handler, in_its_form, refusal_of
 
 EXPIRED = "expired"  # a script's answer for a request that its batch does not get to
 
@@ -35,16 +35,16 @@ class BatchServer(MockServer):
         self.before = self.after = lambda step: None
         self.holds, self.fails = False, lambda batch: None
 
-    def create(self, kind, requests, metadata=None):
+    def create(self, kind, requests, path="", headers=None, metadata=None):
         assert len(dict(requests)) == len(requests)
         with self.lock:
             batch = Sent(f"batch_{len(self.batches)}", kind, dict(requests), metadata or {})
             batch.held, batch.failure = self.holds, self.fails(batch)
             for name, body in [] if batch.failure else requests:
-                reply = self.script(Call(len(self.billed), kind, {}, body))
-                if reply != EXPIRED and not isinstance(reply, Raw):
-                    text = reply if isinstance(reply, str) else json.dumps(reply)
-                    reply = (completion if kind == "openai" else anthropic_message)(text)
+                assert "stream" not in body
+                call = Call(len(self.billed), path, headers, body)
+                reply = refusal_of(call) or self.script(call)
+                reply = reply if reply == EXPIRED else in_its_form(call, reply)
                 self.billed += [body] * (reply != EXPIRED and reply.status == 200)
                 batch.results[name] = reply
             self.batches.append(batch)
@@ -135,7 +135,9 @@ class _BatchHandler(_Handler):
             assert len({one["body"]["model"] for one in lines}) == 1
             requests = [(one["custom_id"], one["body"]) for one in lines]
         assert all(len(name) <= 64 and name.replace("-", "").isalnum() for name, _ in requests)
-        return self.described(self.server.create(self.kind, requests, given.get("metadata")))
+        headers = {name.lower(): value for name, value in self.headers.items()}
+        sent = given.get("endpoint", "/v1/messages"), headers, given.get("metadata")
+        return self.described(self.server.create(self.kind, requests, *sent))
 
     def listing(self, _):
         query = dict(parse_qsl(urlsplit(self.path).query))

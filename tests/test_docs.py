@@ -16,15 +16,20 @@ import yaml
 
 import benchmaker
 from benchmaker.cli import app
+from benchmaker.runner.run import Options
+from benchmaker.spec.model import Model
 from benchmaker.table import JUDGMENTS, TEXTS, TRIALS
+from benchmaker.triggering.running import plan_study, run_study
 from tests import inline
 from tests.git_history import History
 from tests.scenario import SKILL, write_benchmark
-from tests.support import ROOT
+from tests.subjects.test_responses import DISCOVERED, discovers
+from tests.support import ROOT, program
 
 PAGES = [ROOT / "README.md", *sorted((ROOT / "docs").glob("**/*.md"))]
 GUIDES = ROOT / "docs/guides"
 STEP = r"(?:`([\w./-]+)`:\n\n)?^```(\w+)\n(.*?)^```"
+SENT = ("agent", "api", "max_tokens", "temperature", "reasoning_effort", "parameters", "max_cost")
 each_page = pytest.mark.parametrize("page", PAGES, ids=lambda page: str(page.relative_to(ROOT)))
 
 
@@ -163,6 +168,36 @@ def test_the_guide_to_ci(shell, server, routing):
     server.script = lambda call: "support"
     benchmaker.run("benchmarks/routing", "runs/worse")
     assert not benchmaker.gate("runs/worse", against="reports/routing")
+
+
+def documented_models():
+    """Each hosted model as a page gives it: in a block of YAML, or after --model."""
+    for page in PAGES:
+        listed = re.findall(r"--model (\w+/\w[\w./-]+)", page.read_text())
+        for block in blocks(page, "yaml"):
+            given = yaml.safe_load(block)
+            listed += given.get("models", []) if isinstance(given, dict) else []
+        for model in (Model.model_validate(one) for one in listed if "NAME" not in str(one)):
+            if model.traits.hosted:
+                yield json.dumps(model.model_dump(include={"id", *SENT}, exclude_defaults=True))
+
+
+@pytest.mark.parametrize("model", sorted(set(documented_models())))
+def test_every_documented_model_can_call_tools(tmp_path, server, model):
+    """As an agent, as a chat model that discovers a skill, and in a trigger test."""
+    server.script = lambda call: discovers(call) if "RIGHT" in call.system else "wrong"
+    model = json.loads(model) | {"base_url": server.address}
+    if model.get("agent"):
+        program("bwrap")
+    path = write_benchmark(tmp_path, models=[model], arms=DISCOVERED)
+    result = benchmaker.uplift(benchmaker.run(path, tmp_path / "run"))
+    assert result.comparisons.fixed_verdict.tolist() == ["helps"]
+    (tmp_path / "q.json").write_text('[{"query": "Well?", "should_trigger": true}]')
+    study = plan_study(
+        [tmp_path / "skill.md"], [tmp_path / "q.json"], [model], repeats=1, budget=None
+    )
+    run_study(study, tmp_path / "triggers", Options())
+    assert benchmaker.load(tmp_path / "triggers").score.tolist() == [1]
 
 
 def test_the_readmes_commands_are_those_that_the_guides_run():

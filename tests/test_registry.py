@@ -53,7 +53,7 @@ def test_a_hosted_prompt_run_loads_no_part(tmp_path, server):
     )
     command = [sys.executable, "-c", code, write_benchmark(tmp_path, server, 1), tmp_path / "run"]
     loaded = subprocess.run(command, check=True, capture_output=True, text=True).stdout.split()
-    assert "benchmaker.subjects.openai_chat" in loaded
+    assert "benchmaker.subjects.chat_completions" in loaded
     parts = tuple(f"benchmaker.{part}" for part in ("agents", "repos", "cluster", "local"))
     assert [name for name in loaded if name.startswith((*parts, "benchmaker.functions"))] == []
 

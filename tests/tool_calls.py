@@ -1,8 +1,15 @@
-"""Scripts for `MockServer` in which the model calls tools, in either provider's form."""
+"""Scripts for `MockServer` in which the model calls tools, in the form of any API."""
 
 import json
 
-from tests.mock_server import Raw, anthropic_message, completion
+from tests.mock_server import (
+    Raw,
+    anthropic_message,
+    completion,
+    output_message,
+    reasoning_for,
+    response,
+)
 
 
 def calling(call, *wanted, text=""):
@@ -15,6 +22,14 @@ def calling(call, *wanted, text=""):
             for id_, (name, given) in zip(ids, wanted, strict=True)
         ]
         return anthropic_message(text, "tool_use", before=[thought, *uses])
+    if "input" in call.body:
+        items = [
+            {"type": "function_call", "id": f"fc_{id_}", "call_id": id_, "name": name}
+            | {"arguments": json.dumps(given)}
+            for id_, (name, given) in zip(ids, wanted, strict=True)
+        ]
+        said = [output_message(text, phase="commentary")] if text else []
+        return response(reasoning_for(call), *said, *items)
     calls = [
         {"id": id_, "function": {"name": name, "arguments": json.dumps(given)}}
         for id_, (name, given) in zip(ids, wanted, strict=True)
@@ -33,7 +48,15 @@ def skill(name):
 def outputs(call):
     """What the tools have given so far."""
     found = []
-    for message in call.body["messages"]:
+    for message in call.messages:
+        if "role" not in message:
+            output = message.get("output")
+            found += (
+                []
+                if output is None
+                else [output[0]["text"] if isinstance(output, list) else output]
+            )
+            continue
         parts = message["content"] if isinstance(message["content"], list) else []
         if message["role"] == "tool":
             found.append(parts[0]["text"] if parts else message["content"])

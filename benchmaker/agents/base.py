@@ -21,7 +21,7 @@ from benchmaker.spec.arm import SKILL_FOLDER
 from benchmaker.spec.model import Model
 from benchmaker.spec.tree import Tree
 from benchmaker.subjects.base import Fault, Reply, Request
-from benchmaker.subjects.secrets import scrub, secrets_of
+from benchmaker.subjects.keys import scrub, secrets_of
 
 TIMEOUT = 1800
 CLAUDE_CODE_ONLY = ("agents/", "commands/", "hooks/", ".mcp.json")  # of a plugin's parts
@@ -29,7 +29,7 @@ MAX_TEXT = 2_000_000  # characters kept of an answer, and of a transcript
 
 _OPTIONAL = (
     *("base_url", "api_key_env", "max_tokens", "temperature", "reasoning_effort", "parameters"),
-    *("max_turns", "max_cost", "tools"),
+    *("max_turns", "max_cost", "tools", "headers"),
 )
 _NAMES_A_SERVER = re.compile(r"(?i)\w*(BASE_URL|API_BASE)|(HTTPS?|ALL)_PROXY")
 
@@ -79,7 +79,8 @@ class Agent(ABC):
         if finished.status or not finished.stdout.strip():
             raise BadInput(
                 f"{self.model.label}: its program does not start in the sandbox: {finished.tail}\n"
-                "List what else it needs under `sandbox: {read: [...]}`."
+                "List what else it needs under `sandbox: {read: [...]}`. If it does not start "
+                f"outside the sandbox either, {self.how_to_install}."
             )
         return finished.stdout.strip().splitlines()[0]
 

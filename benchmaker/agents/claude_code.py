@@ -17,7 +17,7 @@ from benchmaker.spec.model import Model
 from benchmaker.spec.tree import Tree
 from benchmaker.subjects.answer import ToolCall
 from benchmaker.subjects.base import Reply, Request, Usage, served
-from benchmaker.subjects.providers import key_name
+from benchmaker.subjects.keys import further_headers, key_name
 
 # Without those that ask a person, schedule work, or act on the user's account.
 TOOLS = ("Agent", "Bash", "Edit", "Glob", "Grep", "NotebookEdit", "Read", "Write")
@@ -33,6 +33,8 @@ _QUIET = {
     "DISABLE_TELEMETRY": "1",
     "ENABLE_CLAUDEAI_MCP_SERVERS": "false",
     "CLAUDE_CODE_MAX_RETRIES": "4",  # after which the runner takes over
+    # Work in the background would end in a second result, and either might be the answer.
+    "CLAUDE_CODE_DISABLE_BACKGROUND_TASKS": "1",
 }
 _ONE_MODEL = {"switchModelsOnFlag": False}  # or after some refusals another model would answer
 _EXHAUSTED = {"error_max_turns": "max_turns", "error_max_budget_usd": "max_cost"}
@@ -43,20 +45,25 @@ Event = dict[str, Any]
 
 class ClaudeCode(Agent):
     default_command = ("claude",)
-    how_to_install = "install it with `npm install -g @anthropic-ai/claude-code`"
+    how_to_install = (
+        "install it with `npm install -g --allow-scripts=@anthropic-ai/claude-code "
+        "@anthropic-ai/claude-code`"
+    )
     honours = (
         *("base_url", "api_key_env", "max_tokens", "reasoning_effort"),
-        *("max_turns", "max_cost", "tools"),
+        *("max_turns", "max_cost", "tools", "headers"),
     )
 
     def __init__(self, model: Model) -> None:
         super().__init__(model)
+        headers = (f"{name}: {value}" for name, value in further_headers(model).items())
         env = {
+            "ANTHROPIC_CUSTOM_HEADERS": "\n".join(headers),
             "ANTHROPIC_BASE_URL": model.base_url or os.environ.get("ANTHROPIC_BASE_URL"),
             "CLAUDE_CODE_MAX_OUTPUT_TOKENS": model.max_tokens,
         }
         # `env` may give it another way in.
-        if name := key_name(model, _KEYS, "api.anthropic.com", needed=not model.env):
+        if name := key_name(model, _KEYS, needed=not (model.env or model.headers)):
             env[name if name in _KEYS else _KEYS[0]] = os.environ[name].strip()
         elif model.base_url and self.env.keys().isdisjoint(_KEYS):
             env[_KEYS[0]] = "none"

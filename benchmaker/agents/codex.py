@@ -6,20 +6,25 @@ import re
 import shlex
 from collections.abc import Iterator
 from contextlib import suppress
+from dataclasses import replace
 from typing import Any
 
 from benchmaker.agents.activation import shows_a_skill
 from benchmaker.agents.base import CLAUDE_CODE_ONLY, Agent, Launch, events_in, prompt_of
+from benchmaker.agents.codex_records import Event, Thread, threads_in, usage_in
 from benchmaker.agents.faults import api_fault, blame_the_provider, no_result
 from benchmaker.agents.sandbox import Box, Finished
 from benchmaker.agents.workspace.files import write_files
+from benchmaker.providers import PROVIDERS
 from benchmaker.spec.model import Model
 from benchmaker.spec.tree import Tree
 from benchmaker.subjects.answer import ToolCall
 from benchmaker.subjects.base import Fault, Reply, Request, Usage, served
-from benchmaker.subjects.providers import key_name
+from benchmaker.subjects.keys import further_headers, key_name
 
-_KEYS = ("CODEX_API_KEY", "OPENAI_API_KEY")
+_SUBSCRIPTION = "CODEX_ACCESS_TOKEN"
+_KEYS = ("CODEX_API_KEY", _SUBSCRIPTION, "OPENAI_API_KEY")
+_PROVIDER = "model_providers.benchmark"
 _SETTINGS = {
     "model_provider": "benchmark",
     "model_providers.benchmark.name": "OpenAI",
@@ -39,30 +44,34 @@ _REROUTED = re.compile(r"model rerouted: \S+ -> (\S+)")
 _NO_ACTIONS = ("agent_message", "reasoning", "error")
 
 
-Event = dict[str, Any]
-
-
 class Codex(Agent):
     default_command = ("codex",)
     how_to_install = "install it with `npm install -g @openai/codex`"
-    honours = ("base_url", "api_key_env", "reasoning_effort", "parameters")
+    honours = ("base_url", "api_key_env", "reasoning_effort", "parameters", "headers")
 
     def __init__(self, model: Model) -> None:
         super().__init__(model)
-        usual_url = os.environ.get("OPENAI_BASE_URL") or "https://api.openai.com/v1"
         self._settings: dict[str, Any] = {
             **_SETTINGS,
             "model": model.served_name,
             "model_reasoning_effort": model.reasoning_effort,
-            "model_providers.benchmark.base_url": model.base_url or usual_url,
+            f"{_PROVIDER}.base_url": PROVIDERS["openai"].address_for(model.base_url),
         }
         # `env` may give it another way in.
-        if name := key_name(model, _KEYS, "api.openai.com", needed=not model.env):
+        if name := key_name(model, _KEYS, needed=not (model.env or model.headers)):
             self.env[name] = os.environ[name].strip()
-            self._settings["model_providers.benchmark.env_key"] = name
+        if name == _SUBSCRIPTION:  # it logs in with that, and then knows where to go
+            self._settings[f"{_PROVIDER}.requires_openai_auth"] = True
+            self._settings[f"{_PROVIDER}.base_url"] = model.base_url
+        else:
+            self._settings[f"{_PROVIDER}.env_key"] = name
+        for number, (header, value) in enumerate(further_headers(model).items()):
+            self.env[f"BENCHMAKER_HEADER_KEY_{number}"] = value
+            setting = f"{_PROVIDER}.env_http_headers.{_toml(header)}"
+            self._settings[setting] = f"BENCHMAKER_HEADER_KEY_{number}"
 
     def servers(self) -> list[str]:
-        return [*super().servers(), self._settings["model_providers.benchmark.base_url"]]
+        return [*super().servers(), *filter(None, [self._settings[f"{_PROVIDER}.base_url"]])]
 
     def launch(self, box: Box, request: Request) -> Launch:
         skills = self.skills(request).under("skills") | _skills_of_plugin(request)
@@ -82,7 +91,7 @@ class Codex(Agent):
         (box.home / ".codex/config.toml").write_text("".join(lines), encoding="utf-8")
         # Its own sandbox cannot start inside ours, and has nothing to add there.
         own = "workspace-write" if box.kind == "none" else "danger-full-access"
-        arguments = ["exec", "--json", "--ephemeral", "--skip-git-repo-check", f"--sandbox={own}"]
+        arguments = ["exec", "--json", "--skip-git-repo-check", f"--sandbox={own}"]
         added = (request.arm and request.arm.files) or Tree()
         if ".codex/hooks.json" in added.files and box.kind != "none":
             arguments.append("--dangerously-bypass-hook-trust")  # or they would be passed over
@@ -92,39 +101,62 @@ class Codex(Agent):
         return Launch([*arguments, "-"], self.env, prompt_of(request))
 
     def read(self, box: Box, request: Request, finished: Finished) -> Reply:
-        events = list(events_in(finished.stdout))
+        events, threads = list(events_in(finished.stdout)), threads_in(box)
         items = [event["item"] for event in events if event.get("type") == "item.completed"]
+        delegated = [item for thread in threads if thread.is_subagent for item in thread.actions]
         answers = [item["text"] for item in items if item["type"] == "agent_message"]
         skills = self.measured_skills(request)
-        actions = sum(item["type"] not in _NO_ACTIONS for item in items)
-        loaded = list(_skills_loaded(items, skills))
+        # An item that was started and never completed is there as it began.
+        begun = {event["item"]["id"]: event["item"] for event in events if "item" in event}
+        loaded = list(_skills_loaded(items + delegated, skills))
         reply = Reply(
             answers[-1] if answers else "",
-            turns=actions + 1,
-            transcript="\n\n".join(map(_shown, items)),
+            turns=sum(item["type"] not in _NO_ACTIONS for item in items) + 1,
+            transcript="\n\n".join([*map(_shown, items), *map(_shown_as_delegated, delegated)]),
             activated=bool(loaded) if skills else None,
-            tool_calls=list(_tool_calls(events)),
+            tool_calls=list(_tool_calls([*begun.values(), *delegated])),
             skills_loaded=loaded,
             served_model=_rerouted_to(items) or self._settings["model"],
         )
         last = events[-1] if events else {}
-        answered = any(event.get("item", {}).get("type") not in (None, "error") for event in events)
+        answered = any(item["type"] != "error" for item in begun.values())
         if finished.limit:
             retrying, waiting = last.get("type") == "error", last.get("type") == "item.completed"
             blame_the_provider(finished, answered=answered, retrying=retrying, waiting=waiting)
             return reply
         match last:
             case {"type": "turn.completed", "usage": usage}:
-                reply.usage = _usage(usage)
+                _count(reply, threads, usage_in(usage))
             case {"type": "turn.failed", "error": {"message": message}}:
                 if not (cut := [stop for why, stop in _CUT_SHORT.items() if why in message]):
                     status = _status(message)
                     cost = 0 if status and status < 500 and not answered else None
-                    raise api_fault(message, status, cost, Usage(), answered=answered)
+                    _count(reply, threads, Usage())
+                    fault = api_fault(message, status, cost, reply.usage, answered=answered)
+                    raise replace(fault, requests=reply.requests)
                 reply.stop_reason = cut[0]
             case _:
                 raise no_result(finished, started=bool(events))
         return reply
+
+
+def _count(reply: Reply, threads: list[Thread], reported: Usage) -> None:
+    """Give the reply the tokens of every request, its subagents' included.
+
+    Codex reports only its main thread's total. That stands where the records show less, as the
+    agent can reach them.
+    """
+    requests = [
+        (name if thread.is_subagent else reply.served_model or name, usage)
+        for thread in threads
+        for name, usage in thread.requests
+    ]
+    counts = zip(*(usage for _, usage in requests), strict=True)
+    recorded = Usage(*(sum(filter(None, count)) for count in counts))
+    if (recorded.total or 0) >= (reported.total or 1):
+        reply.usage, reply.requests = recorded, requests
+    else:
+        reply.usage = reported
 
 
 def _skills_of_plugin(request: Request) -> Tree:
@@ -149,14 +181,6 @@ def _toml(value: Any) -> str:
     return json.dumps(value, ensure_ascii=False).replace("\x7f", "\\u007f")
 
 
-def _usage(given: Event) -> Usage:
-    cached, written = (
-        given.get(name, 0) for name in ("cached_input_tokens", "cache_write_input_tokens")
-    )
-    usage = Usage(given["input_tokens"] - cached - written, cached, written, given["output_tokens"])
-    return usage if usage.total else Usage()
-
-
 def _status(message: str) -> int | None:
     if found := re.search(r"status:? (\d{3})\b", message):
         return int(found[1])
@@ -170,11 +194,9 @@ def _skills_loaded(items: list[Event], skills: dict[str, str]) -> Iterator[str]:
                 yield name
 
 
-def _tool_calls(events: list[Event]) -> Iterator[ToolCall]:
-    """Under Claude Code's names where it has the like, so that one check serves both agents.
-    A call that was started and never completed has failed."""
-    items = {event["item"]["id"]: event["item"] for event in events if "item" in event}
-    for item in items.values():
+def _tool_calls(items: list[Event]) -> Iterator[ToolCall]:
+    """Under Claude Code's names where it has the like, so that one check serves both agents."""
+    for item in items:
         failed = item.get("status", "completed") != "completed"
         match item:
             case {"type": "command_execution", "command": command}:
@@ -203,6 +225,10 @@ def _rerouted_to(items: list[Event]) -> str | None:
     """Codex names the server's model only where that is not the one that it asked for."""
     notices = (item["message"] for item in items if item["type"] == "error")
     return served(found[1] for notice in notices if (found := _REROUTED.match(notice)))
+
+
+def _shown_as_delegated(item: Event) -> str:
+    return f"[subagent] {_shown(item)}"
 
 
 def _shown(item: Event) -> str:

@@ -14,7 +14,7 @@ from benchmaker.agents.workspace.files import read_file, write_files
 from benchmaker.spec.model import Model
 from benchmaker.subjects.answer import ToolCall
 from benchmaker.subjects.base import Fault, FaultKind, Reply, Request, Usage
-from benchmaker.subjects.providers import key_name
+from benchmaker.subjects.keys import key_name
 
 _USAGE_FILE = "usage.json"
 MAX_USAGE_BYTES = 20_000_000
@@ -64,7 +64,7 @@ class Command(Agent):
 
     def __init__(self, model: Model) -> None:
         super().__init__(model)
-        if name := key_name(model, (), "", needed=False):
+        if name := key_name(model, (), needed=False):
             self.env[name] = os.environ[name].strip()
 
     @property

@@ -4,7 +4,7 @@ import re
 
 from benchmaker.agents.sandbox import Finished
 from benchmaker.subjects.base import Fault, Usage
-from benchmaker.subjects.providers import kind_of, refuses_up_front
+from benchmaker.subjects.http_faults import kind_of, recurring_fix, refuses_up_front
 
 STALL_SECONDS = 600
 
@@ -41,7 +41,9 @@ def api_fault(
 ) -> Fault:
     """Once the model has answered, even a rate limit ends work that was under way."""
     kind = "limit" if _LIMIT.search(message) else kind_of(status)
-    if kind == "fatal" or (kind != "limit" and status in (None, 400) and _MISSET.search(message)):
+    if fix := recurring_fix(message):
+        kind, message = "fatal", f"{fix}. {message}"
+    elif kind == "fatal" or (kind != "limit" and status in (None, 400) and _MISSET.search(message)):
         kind, message = "fatal", f"check its key, id and base_url. {message}"
     refused = refuses_up_front(status) if status else bool(_UNREACHED.search(message))
     began = answered or not (refused or kind in ("limit", "fatal"))

@@ -278,6 +278,8 @@ def _costs(result: "Result") -> Iterator[str]:
     if result.arms.cost_usd.isna().all() and not result.trials.cost_usd.gt(0).any():
         yield "The cost is unknown, so whether the change is worth it is unknown too."
         return
+    if result.trials.peak_surcharge_usd.any():
+        yield "Some calls were made in the provider's dearer hours. Costs leave out that surcharge."
     if not batched_alike(result.trials):
         yield "Only some calls were made in batches, so all costs are shown at ordinary prices."
     elif result.trials.batch_saving_usd.any():

@@ -32,8 +32,11 @@ def batched_alike(trials: pd.DataFrame) -> bool:
 
 
 def at_one_price(trials: pd.DataFrame) -> pd.DataFrame:
-    """Where only some were in batches, without the saving, which would pass for an arm's thrift."""
-    if batched_alike(trials):
+    """Without what the hour added, and without the saving where only some were in batches.
+    Either would pass for a difference between the arms."""
+    if "peak_surcharge_usd" in trials:
+        trials = trials.assign(cost_usd=trials.cost_usd - trials.peak_surcharge_usd.fillna(0))
+    if "batch_saving_usd" not in trials or batched_alike(trials):
         return trials
     ordinary = trials.cost_usd + trials.batch_saving_usd.fillna(0)
     return trials.assign(cost_usd=ordinary, batch_saving_usd=np.nan)

@@ -47,7 +47,7 @@ class Study:
         rows = trials[[name for name in table.TRIALS if name in self.known or name in _ALWAYS]]
         price = rows.cost_usd.where(rows.cost_usd.between(0, np.inf, "left"))  # else it is unknown
         rows = rows.assign(task_number=numbers, cost_usd=price)
-        rows = at_one_price(rows) if "batch_saving_usd" in self.known else rows
+        rows = at_one_price(rows)
         rows.attrs = {}
         self.facts: dict[str, pd.DataFrame] = {}
         self.sides: dict[tuple[str, str], Side] = {}

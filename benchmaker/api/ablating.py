@@ -13,7 +13,7 @@ from benchmaker.ablation.sections import Divided, divide
 from benchmaker.analysis.sentences import dollars, points
 from benchmaker.api.arguments import Names, PathLike, Subject, names
 from benchmaker.api.choices import choose
-from benchmaker.api.outcome import INCOMPLETE, OK, RESUME, Outcome
+from benchmaker.api.outcome import INCOMPLETE, OK, Outcome
 from benchmaker.api.reports import write_report
 from benchmaker.api.running import carry_out, left_to_do
 from benchmaker.defaults import PATIENCE
@@ -26,6 +26,7 @@ from benchmaker.reruns.rescore import rescore
 from benchmaker.runner.background import run_to_end
 from benchmaker.runner.ledger import FILE, reading
 from benchmaker.runner.plan import Plan
+from benchmaker.runner.progress import Shortfall
 from benchmaker.runner.run import Options
 from benchmaker.spec.arm import Arm
 from benchmaker.spec.benchmark import Benchmark, Limits, read_benchmark
@@ -69,7 +70,7 @@ def ablate(
     return Ablation(
         lines=[*lines, f"Report: {folder / 'report.html'}"],
         status=INCOMPLETE if left else OK,
-        warning=left and f"Incomplete: {left} {RESUME}",
+        warning=left and f"Incomplete: {left.in_words()}",
         sections=pd.DataFrame(summary["sections"]),
         trim=summary["trim"],
         folder=folder,
@@ -99,13 +100,13 @@ def _read(
 
 def _run_both(
     benchmark: Benchmark, divided: Divided, folder: Path, only: list[str], options: Options
-) -> str | None:
+) -> Shortfall | None:
     """Both runs. Gives what is left to do, if they stopped short."""
     earlier = _refuse_to_overwrite(folder, divided.arm)
     mixed = folder / findings.MIXED_RUN
     budget = _what_is_left(benchmark.given.budget, folder)
     if budget is None:
-        return "The budget is spent; raise `budget`."
+        return Shortfall("The budget is spent; raise `budget`.")
     left = _run(plans.mixed_plan(benchmark, divided, only, budget), mixed, options)
     findings.save(folder, _rows(divided), earlier)
     found = findings.read(folder)
@@ -124,12 +125,12 @@ def _run_both(
     if trimmed.skills:  # as its users will get it
         trimmed = replace(trimmed, skills=(read_skill(folder / plans.TRIMMED),))
     if (budget := _what_is_left(benchmark.given.budget, mixed)) is None:
-        return "The budget is spent before the fresh trials; raise `budget`."
+        return Shortfall("The budget is spent before the fresh trials; raise `budget`.")
     plan = plans.fresh_plan(benchmark, divided.arm, None if all(given) else trimmed, only, budget)
     return _run(plan, folder, options) or left
 
 
-def _run(plan: Plan, folder: Path, options: Options) -> str | None:
+def _run(plan: Plan, folder: Path, options: Options) -> Shortfall | None:
     benchmark = plan.benchmark
     if (folder / FILE).exists():
         now = {task.id: benchmark.scorer_revision(task) for task in benchmark.tasks}

@@ -8,7 +8,7 @@ from typing import TYPE_CHECKING, Any
 from benchmaker.api.arguments import Names, PathLike, names, path_or_none
 from benchmaker.api.choices import Choices, choose
 from benchmaker.api.guarding import challenge_in_words, try_hook
-from benchmaker.api.outcome import FAILED, INCOMPLETE, INTERRUPTED, OK, RESUME, Interrupted, notify
+from benchmaker.api.outcome import FAILED, INCOMPLETE, INTERRUPTED, OK, Interrupted, notify
 from benchmaker.api.reports import Report, read_report, write_report
 from benchmaker.defaults import PATIENCE, PROFILE
 from benchmaker.errors import BadInput
@@ -57,7 +57,7 @@ def run_and_report(
         "benchmark": str(path.absolute()),
         "profile": profile,
         "task": names(task),
-        "model": listed(model),
+        "model": [_without_secrets(one) for one in listed(model)],
         "dry_run": dry_run,
         "batch": batch,
         "stop_early": stop_early,
@@ -120,6 +120,15 @@ def _read_if_foreign(path: Path, models: Sequence[Any]) -> "Benchmark | None":
     return None if is_ours else read_benchmark(path, models)
 
 
+def _without_secrets(model: Any) -> Any:
+    """A notebook keeps its parameters. Other models need not wait for these imports."""
+    if "headers" not in str(model):
+        return model
+    from benchmaker.spec.model import without_secrets
+
+    return without_secrets(model)
+
+
 def _is_run(folder: Path) -> bool:
     return Source(None, folder).is_run
 
@@ -143,15 +152,13 @@ def _outcome(out: Path, status: int, guard: str | None) -> Report:
     from benchmaker.report.files import challenge_of
     from benchmaker.runner.ledger import reading
     from benchmaker.runner.progress import shortfall
-    from benchmaker.runner.scoring import UNSOLVED
 
     report, warning = read_report(out), None
     lines = report.lines
     if _is_run(out):
         with reading(out, checked=False) as ledger:
             if left := shortfall(ledger):
-                advice = "Mend the task, or leave it out." if UNSOLVED in left else RESUME
-                status, warning = status or INCOMPLETE, f"Incomplete: {left} {advice}"
+                status, warning = status or INCOMPLETE, f"Incomplete: {left.in_words()}"
     if guard and (challenge := challenge_of(out).get("guard")):
         lines = [*challenge_in_words(challenge), *lines]
         status = status or (OK if challenge["passed"] else FAILED)

@@ -9,7 +9,7 @@ import pandas as pd
 
 from benchmaker.agents.sandbox import SandboxFault
 from benchmaker.api.arguments import PathLike, Subject, path_or_none, refuse_outside
-from benchmaker.api.outcome import FAILED, INCOMPLETE, OK, RESUME, Outcome, already_done, notify
+from benchmaker.api.outcome import FAILED, INCOMPLETE, OK, Outcome, already_done, notify
 from benchmaker.api.planning import detectable_uplift
 from benchmaker.api.records import telling_progress
 from benchmaker.defaults import MINED_COMMITS, PATIENCE
@@ -29,6 +29,7 @@ from benchmaker.repos.mining.records import FILE, Record, owning
 from benchmaker.repos.mining.screening import Reason
 from benchmaker.repos.mining.validation import OF_THE_ENVIRONMENT
 from benchmaker.runner.background import run_to_end
+from benchmaker.runner.progress import Shortfall
 from benchmaker.spec.benchmark import BenchmarkFile
 from benchmaker.spec.reading import read_yaml
 from benchmaker.spec.task import Task
@@ -77,7 +78,7 @@ def mine(
         try:
             run_to_end(miner.mine(commits))
         except SandboxFault as fault:
-            unfinished = str(fault).rstrip(".")
+            unfinished = Shortfall(f"{str(fault).rstrip('.')}.")
         if writer and not unfinished:
             with telling_progress():
                 writing = write_issues(miner, commits, writer.within(sandbox), usd, patience)
@@ -107,7 +108,7 @@ def mine(
     return Mined(
         lines=lines,
         status=INCOMPLETE if unfinished else OK if tasks else FAILED,
-        warning=unfinished and f"Incomplete: {unfinished}. {RESUME}",
+        warning=unfinished and f"Incomplete: {unfinished.in_words()}",
         file=file,
         commits=_table(tried, written),
     )

@@ -11,7 +11,6 @@ from benchmaker.display.text import printable
 from benchmaker.errors import BadInput
 
 OK, FAILED, BAD_INPUT, INCOMPLETE, INTERRUPTED = 0, 1, 2, 3, 130
-RESUME = "Run the same command again to resume."
 
 
 @dataclass_transform(kw_only_default=True)

@@ -58,7 +58,8 @@ def rescore(
     return Rescored(
         lines=lines,
         status=FAILED if unfounded else INCOMPLETE if left else OK,
-        warning=left and f"Incomplete: {left} The command that made the run resumes it.",
+        warning=left
+        and f"Incomplete: {left.in_words('The command that made the run resumes it.')}",
         changes=changes,
         report=report,
     )

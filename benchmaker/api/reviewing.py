@@ -7,7 +7,7 @@ from pathlib import Path
 
 from benchmaker.api.arguments import Names, PathLike, Subject, names, path_or_none, refuse_outside
 from benchmaker.api.choices import choose
-from benchmaker.api.outcome import INCOMPLETE, RESUME, Outcome, already_done
+from benchmaker.api.outcome import INCOMPLETE, Outcome, already_done
 from benchmaker.api.records import read_recorded, telling_progress, update_report
 from benchmaker.defaults import PATIENCE, PILOT_REPEATS
 from benchmaker.errors import BadInput
@@ -107,7 +107,7 @@ def _in_words(recorded: RecordedBenchmark, did: str, outcome: pilots.Outcome) ->
     still_open = counted(len(recorded.open_issues), "open finding")
     lines.append(f"{did} {counted(outcome.tasks, 'task')}; {still_open} in all. {outcome.spent}")
     if outcome.unfinished:
-        warning = f"Incomplete: {outcome.unfinished.rstrip('.')}. {RESUME}"
+        warning = f"Incomplete: {outcome.unfinished.in_words()}"
         return Opinion(lines=lines, findings=findings, status=INCOMPLETE, warning=warning)
     return Opinion(lines=lines, findings=findings)
 

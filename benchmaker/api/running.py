@@ -29,7 +29,7 @@ from benchmaker.runner.background import run_to_end
 from benchmaker.runner.export import GrowingTable
 from benchmaker.runner.ledger import FILE, Ledger, reading
 from benchmaker.runner.plan import Plan, make_plan
-from benchmaker.runner.progress import shortfall
+from benchmaker.runner.progress import Shortfall, shortfall
 from benchmaker.runner.rounds import StopRule
 from benchmaker.runner.run import Options, run_plan
 
@@ -117,15 +117,15 @@ def carry_out(plan: Plan, folder: Path, options: Options) -> None:
         said = "Interrupted before any trial began."
         if left := left_to_do(folder):
             so_far = f"`benchmaker.load({str(folder)!r})` gives the trials so far."
-            said = f"Interrupted: {left} {_RESUME} {so_far}"
+            said = f"Interrupted: {left.what} {_RESUME} {so_far}"
         elif (folder / FILE).exists():
             said = f"Interrupted. {_RESUME}"
         raise Interrupted(Outcome(lines=[said], status=INTERRUPTED)) from None
     if tells and (left := left_to_do(folder)):
-        notify(f"Incomplete: {left} {_RESUME}")
+        notify(f"Incomplete: {left.in_words(_RESUME)}")
 
 
-def left_to_do(folder: Path) -> str | None:
+def left_to_do(folder: Path) -> Shortfall | None:
     with suppress(BadInput), reading(folder, checked=False) as ledger:
         return shortfall(ledger)
     return None

@@ -6,7 +6,7 @@ from collections.abc import Iterator, Sequence
 from pathlib import Path
 
 from benchmaker.api.arguments import PathLike, Subject, path_or_none, refuse_outside
-from benchmaker.api.outcome import BAD_INPUT, FAILED, INCOMPLETE, OK, RESUME, Outcome
+from benchmaker.api.outcome import BAD_INPUT, FAILED, INCOMPLETE, OK, Outcome
 from benchmaker.api.records import telling_progress
 from benchmaker.api.several import targets
 from benchmaker.defaults import DRAFTS, PATIENCE
@@ -90,7 +90,7 @@ def init(
                 patience=patience,
             )
         if unfinished:
-            warning = f"Incomplete: {unfinished}. {RESUME}"
+            warning = f"Incomplete: {unfinished.in_words()}"
             return Started(lines=[], status=INCOMPLETE, warning=warning)
         lines = [f"dropped  {why}" for why in dropped]
         kept = f"{len(tasks)} of {counted(count, 'draft')}"

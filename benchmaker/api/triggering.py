@@ -6,7 +6,7 @@ from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
 from benchmaker.api.arguments import PathLike, path_or_none
-from benchmaker.api.outcome import INCOMPLETE, OK, RESUME, notify
+from benchmaker.api.outcome import INCOMPLETE, OK, notify
 from benchmaker.api.reports import Report
 from benchmaker.defaults import PATIENCE, TRIGGER_REPEATS
 from benchmaker.plurals import counted, listed
@@ -96,7 +96,7 @@ def report_on_triggers(run: Path, out: Path, name: str | None = None) -> Trigger
     return Triggers(
         lines=lines,
         status=INCOMPLETE if left else OK,
-        warning=left and f"Incomplete: {left}" + f" {RESUME}" * ("new --out" not in left),
+        warning=left and f"Incomplete: {left.in_words()}",
         folder=out,
         summary=summary,
     )

@@ -7,10 +7,10 @@ from typing import Any
 import anthropic
 from anthropic.types.messages import MessageBatch
 
-from benchmaker.batch.api import BatchApi, Ended, json_lines, no_result, not_run
+from benchmaker.batch.api import BatchApi, Ended, Result, json_lines, no_result, not_run
 from benchmaker.runner.ledger.batches import Batch
-from benchmaker.subjects.base import Fault
 from benchmaker.subjects.hosted import Hosted
+from benchmaker.subjects.http_faults import Refusal
 
 PATH = "/v1/messages/batches"
 _STATUS_OF = {
@@ -61,10 +61,10 @@ class AnthropicBatches(BatchApi):
         lines = json_lines(content)
         return Ended({one["custom_id"]: self._result(one["result"]) for one in lines}, no_result())
 
-    def _result(self, result: dict[str, Any]) -> dict[str, Any] | Fault:
+    def _result(self, result: dict[str, Any]) -> Result:
         if result["type"] == "succeeded":
             return dict(result["message"])
         if result["type"] != "errored":
             return not_run(f"its batch did not run it: {result['type']}")
         error = result["error"].get("error", result["error"])
-        return self.subject.refusal(_STATUS_OF.get(error.get("type"), 500), json.dumps(error), {})
+        return Refusal(_STATUS_OF.get(error.get("type"), 500), json.dumps(error))

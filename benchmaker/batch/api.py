@@ -9,18 +9,23 @@ from types import ModuleType
 from typing import Any, ClassVar, NamedTuple
 
 from benchmaker.runner.ledger.batches import Batch
-from benchmaker.subjects.base import Fault
+from benchmaker.subjects.base import Fault, Json, Message, Reply, Request
 from benchmaker.subjects.hosted import Hosted
-from benchmaker.subjects.server import CONNECT_SECONDS, is_elsewhere, key_for, unanswered
+from benchmaker.subjects.http_faults import Refusal
+from benchmaker.subjects.keys import is_elsewhere
+from benchmaker.subjects.server import CONNECT_SECONDS, unanswered
 
 TRANSFER_SECONDS = 600
+EVERY_OPTION = Request((Message("user", "?"),), ("?",), {"type": "object"})
 _FOR_THE_PROVIDER = ("CUSTOM_HEADERS", "ORG_ID", "PROJECT_ID")  # the SDKs read these variables
+
+Result = Json | Refusal | Fault  # of one request
 
 
 class Ended(NamedTuple):
     """A batch that the provider is done with."""
 
-    results: dict[str, dict[str, Any] | Fault]  # a response or a fault, by the request's id
+    results: dict[str, Result]  # by the request's id
     rest: Fault  # of any request that has no result
 
 
@@ -40,7 +45,8 @@ class BatchApi(ABC):
         private = [f"{model.kind.upper()}_{name}" for name in _FOR_THE_PROVIDER]
         with _unset(private if is_elsewhere(model) else []):
             self.client = client(
-                api_key=key_for(model),
+                api_key=subject.key or "none",
+                default_headers=subject.wire.headers(subject.key) | subject.headers,
                 base_url=subject.address,
                 max_retries=0,  # a batch that was sent twice would be paid for twice
                 timeout=sdk.Timeout(TRANSFER_SECONDS, connect=CONNECT_SECONDS),
@@ -63,13 +69,21 @@ class BatchApi(ABC):
     async def ended(self, provider_id: str) -> Ended | None:
         """None while it is running. Raises QueueFull."""
 
+    def reply_in(self, result: Result) -> Reply:
+        """Raises Fault."""
+        if isinstance(result, Fault):
+            raise result.with_traceback(None)
+        if isinstance(result, Refusal):
+            return self.subject.outcome_of(result, self.subject.wire.body(EVERY_OPTION))
+        return self.subject.understood(result)
+
     @contextmanager
     def faults(self) -> Iterator[None]:
         try:
             yield
         except self._sdk.APIStatusError as error:
             said, headers = error.response.text, error.response.headers
-            raise self.subject.refusal(error.status_code, said, headers) from None
+            raise self.subject.fault_of(Refusal(error.status_code, said, headers)) from None
         except self._sdk.APIConnectionError as error:
             raise unanswered(self.subject.address, error) from None
         except (ValueError, LookupError, TypeError, AttributeError) as error:
@@ -81,7 +95,7 @@ def json_lines(content: bytes) -> list[Any]:
 
 
 def not_run(why: str) -> Fault:
-    return Fault(why, "rejected", cost_usd=0, began=False)
+    return Fault(why, cost_usd=0, began=False)
 
 
 def no_result() -> Fault:

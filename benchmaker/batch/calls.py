@@ -29,13 +29,16 @@ from benchmaker.runner.ledger.batches import Batch
 from benchmaker.runner.plan import Trial
 from benchmaker.spec.model import Model
 from benchmaker.subjects.base import Reply, Request
+from benchmaker.subjects.families import api_of
+from benchmaker.subjects.hosted import Hosted
 from benchmaker.subjects.prices import can_be_batched
 
 FIRST_POLL, LONGEST_POLL = 0.5, 60  # seconds
 
 _APIS = {
-    "openai": "batch.openai_api:OpenAIBatches",
-    "anthropic": "batch.anthropic_api:AnthropicBatches",
+    "chat": "batch.openai_api:OpenAIBatches",
+    "responses": "batch.openai_api:OpenAIBatches",
+    "messages": "batch.anthropic_api:AnthropicBatches",
 }
 
 
@@ -63,7 +66,7 @@ class BatchCalls(Calls):
         super().__init__(ledger, executor, budget, patience)
         self._models: dict[str, ModelBatches] = {}
         for model in filter(can_be_batched, subjects):
-            api = load(_APIS[model.kind])(load(model.traits.target)(model))
+            api = load(_APIS[api_of(model) or ""])(Hosted(model))
             self._models[model.key] = ModelBatches(api, ledger, self.health_of(model))
         self._put_off: dict[_Group, dict[tuple[int, str], _Call]] = {}
         self._unreadable: Counter[tuple[int, str]] = Counter()
@@ -76,8 +79,13 @@ class BatchCalls(Calls):
             return await super().ask(trial, role, step, model, request)
         if saved := self.saved(trial, step):
             return saved
-        if why := batches.failed.get((trial.id, step)) or batches.health.stopped:
-            raise Stop(why)
+        if fault := batches.failed.get((trial.id, step)):
+            if fault.kind == "overflow" and request.tools and request.replies:
+                raise fault.with_traceback(None)  # which is a tool loop's outcome
+            # Many faults would stop the run before the batch's answers were graded.
+            raise Stop(fault.message, lasts=fault.lasts)
+        if batches.health.stopped:
+            raise Stop(batches.health.stopped)
         if (trial.id, step) not in self._running:
             if (trial.id, step) in self._in_batches:
                 self.stopped = "A batch was sent with other settings; put them back to collect it"
@@ -111,7 +119,7 @@ class BatchCalls(Calls):
             await self._send(put_off)
             await self._wait()
         except Stop as stop:
-            self.stopped = str(stop)
+            self.stopped, self.is_out_of_budget = str(stop), True
         self._budget.recount()
         self._in_batches = self._ledger.batches.waiting_steps()
         self._running = self._steps_running()
@@ -176,7 +184,7 @@ class BatchCalls(Calls):
 
 
 def _entries(batches: ModelBatches, group: Iterable[tuple[_Call, Amount]]) -> list[Entry]:
-    body = batches.api.subject.body
+    body = batches.api.subject.wire.body
     return [
         Entry(trial.id, step, role, json.dumps(body(request)).encode(), reserved)
         for (trial, role, step, request), reserved in group

@@ -10,7 +10,7 @@ from collections.abc import Iterable
 from dataclasses import dataclass, field
 from uuid import uuid4
 
-from benchmaker.batch.api import BatchApi, Ended, QueueFull
+from benchmaker.batch.api import EVERY_OPTION, BatchApi, Ended, QueueFull, Result
 from benchmaker.batch.packing import Entry, packed
 from benchmaker.runner.calls import TRIES, priced
 from benchmaker.runner.executor import storable, storable_fault
@@ -18,14 +18,13 @@ from benchmaker.runner.health import Health
 from benchmaker.runner.ledger import Ledger
 from benchmaker.runner.ledger.batches import Batch
 from benchmaker.spec.identity import identity
-from benchmaker.subjects.base import Fault, Message, Request
+from benchmaker.subjects.base import Fault
+from benchmaker.subjects.http_faults import Refusal
+from benchmaker.subjects.keys import secrets_of
 from benchmaker.subjects.prices import IN_A_BATCH
-from benchmaker.subjects.secrets import secrets_of
 
 SETTLE_SECONDS = 10  # for a batch that was on its way at a kill to show in the provider's list
 KEPT_SECONDS = 29 * 24 * 3600  # the least time for which a provider keeps results
-
-_EVERY_OPTION = Request((Message("user", "?"),), ("?",), {"type": "object"})
 
 
 @dataclass
@@ -40,19 +39,19 @@ class ModelBatches:
         self.api, self.health, self._ledger = api, health, ledger
         self.model = api.subject.model
         self.identity = identity(self.model.behaviour, api.subject.address)
-        self.failed: dict[tuple[int, str], str] = {}  # why, for each trial's step
+        self.failed: dict[tuple[int, str], Fault] = {}  # for each trial's step
         self._secrets = secrets_of(self.model)
         self._searches: dict[str, _Search] = {}
         self._queue_holds: int | None = None  # requests, once the account's queue has been full
         self._sent: set[str] = set()  # by this command; an earlier one's may be lost to a kill
         self._lost_in_a_row = 0
-        self._form_sent = api.subject.body(_EVERY_OPTION)
+        self._form_sent = api.subject.wire.body(EVERY_OPTION)
 
     async def send(self, groups: Iterable[list[Entry]], *, any_running: bool) -> None:
         """Raises Stop. What is not sent now is put off again, for the next wave."""
         if self._queue_holds and any_running:
             return
-        self._form_sent = self.api.subject.body(_EVERY_OPTION)
+        self._form_sent = self.api.subject.wire.body(EVERY_OPTION)
         most = self._queue_holds or self.api.most_requests
         for entries in packed(groups, most, self.api.most_bytes):
             try:
@@ -149,20 +148,23 @@ class ModelBatches:
     def _collect(self, batch: Batch, ended: Ended) -> None:
         ledger, subject = self._ledger, self.api.subject
         # The server refused an option that changes nothing measured, and will now be spared it.
-        adapted = subject.body(_EVERY_OPTION) != self._form_sent
+        for result in ended.results.values():
+            if isinstance(result, Refusal) and result.status == 400:
+                subject.wire.adapt(result.body)
+        adapted = subject.wire.body(EVERY_OPTION) != self._form_sent
         with ledger.together():
             for attempt, step in ledger.batches.steps_of(batch).items():
                 key = _request_id(batch, attempt - batch.first_attempt)
                 fault = self._record(attempt, ended.results.get(key, ended.rest))
                 if fault and not (adapted and _status(fault) == 400):
-                    self.failed[step] = fault.message
+                    self.failed[step] = fault
             ledger.batches.close(batch)
+        if fatal := next((one for one in self.failed.values() if one.kind == "fatal"), None):
+            self.health.failed(fatal, time.monotonic(), TRIES)
 
-    def _record(self, attempt: int, result: dict[str, object] | Fault) -> Fault | None:
+    def _record(self, attempt: int, result: Result) -> Fault | None:
         try:
-            if isinstance(result, Fault):
-                raise result.with_traceback(None)
-            reply = storable(self.api.subject.understood(result), self._secrets)
+            reply = storable(self.api.reply_in(result), self._secrets)
         except Fault as fault:
             storable_fault(fault, self._secrets)
             cost = priced(self.model, fault, None, IN_A_BATCH)
@@ -187,7 +189,7 @@ class ModelBatches:
 
     async def _back_off(self, fault: Fault) -> None:
         storable_fault(fault, self._secrets)
-        if fault.kind == "rejected":
+        if fault.lasts:
             self.health.stop(f"{self.model.label} refused a batch: {fault}")
         await self.health.ready(self.health.failed(fault, time.monotonic(), TRIES))
 

@@ -6,12 +6,11 @@ from typing import Any
 
 import openai
 
-from benchmaker.batch.api import BatchApi, Ended, QueueFull, json_lines, no_result, not_run
+from benchmaker.batch.api import BatchApi, Ended, QueueFull, Result, json_lines, no_result, not_run
 from benchmaker.runner.ledger.batches import Batch
-from benchmaker.subjects.base import Fault
 from benchmaker.subjects.hosted import Hosted
+from benchmaker.subjects.http_faults import Refusal
 
-ENDPOINT = "/v1/chat/completions"
 _LINE_START = b'{"custom_id":"%s","method":"POST","url":"%s","body":'
 
 
@@ -25,14 +24,15 @@ class OpenAIBatches(BatchApi):
         return next((batch.id for batch in (await self.client.batches.list(limit=1)).data), None)
 
     async def create(self, name: str, bodies: Mapping[str, bytes]) -> Any:
+        endpoint: Any = f"/v1{self.subject.wire.path}"
         parts: list[bytes] = []  # joined once, as the whole may be hundreds of megabytes
         for key, body in bodies.items():
-            parts += _LINE_START % (key.encode(), ENDPOINT.encode()), body, b"}\n"
+            parts += _LINE_START % (key.encode(), endpoint.encode()), body, b"}\n"
         upload = f"benchmaker-{name}.jsonl", b"".join(parts)
         file = await self.client.files.create(file=upload, purpose="batch")
         batch = await self.client.batches.create(
             input_file_id=file.id,
-            endpoint=ENDPOINT,
+            endpoint=endpoint,
             completion_window="24h",
             metadata={"benchmaker": name},
         )
@@ -61,11 +61,11 @@ class OpenAIBatches(BatchApi):
             return Ended(results, no_result())
         return Ended(results, not_run(f"its batch ended as {batch.status}. {why}".strip()))
 
-    def _result(self, line: dict[str, Any]) -> dict[str, Any] | Fault:
+    def _result(self, line: dict[str, Any]) -> Result:
         response, error = line.get("response") or {}, line.get("error") or {}
         status, body = response.get("status_code"), response.get("body") or {}
         if status == 200:
             return dict(body)
         if status:
-            return self.subject.refusal(status, json.dumps(body or error), {})
+            return Refusal(status, json.dumps(body or error))
         return not_run(f"its batch did not run it: {error.get('code')}: {error.get('message')}")

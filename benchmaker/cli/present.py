@@ -33,4 +33,14 @@ def finish(outcome: Outcome) -> NoReturn:
 
 
 def typed_command() -> str:
-    return shlex.join(["benchmaker", *sys.argv[1:]])
+    """The command as it was typed, but for the values of a model's headers."""
+    return shlex.join(["benchmaker", *map(_without_secrets, sys.argv[1:])])
+
+
+def _without_secrets(word: str) -> str:
+    option, brace, settings = word.partition("{")
+    if "headers" not in settings:
+        return word
+    from benchmaker.spec.model import without_secrets
+
+    return f"{option}{without_secrets(brace + settings)}"

@@ -6,7 +6,7 @@ from benchmaker.functions.helper_code import helpers_of
 from benchmaker.functions.threads import Threads
 from benchmaker.spec.model import Model
 from benchmaker.subjects.base import Fault, Reply, Request, Usage
-from benchmaker.subjects.providers import refuses_up_front
+from benchmaker.subjects.http_faults import refuses_up_front
 from benchmaker.subjects.reasoning import reply_from
 
 

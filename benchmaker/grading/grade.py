@@ -73,3 +73,11 @@ def did_nothing(answer: Answer) -> str | None:
 
 class GraderFault(Exception):
     """The grader could not tell, through no fault of the answer. The trial stays unscored."""
+
+    lasts = False
+
+
+class LastingGraderFault(GraderFault):
+    """Trying again would not help. The message says what would."""
+
+    lasts = True

@@ -15,7 +15,7 @@ from pydantic.alias_generators import to_camel
 from benchmaker.agents.sandbox.process import Finished, supervise
 from benchmaker.errors import BadInput
 from benchmaker.spec.model import Model
-from benchmaker.subjects.secrets import scrub, secrets_of
+from benchmaker.subjects.keys import scrub, secrets_of
 
 TIMEOUT = 10.0
 MAX_MESSAGE = 1000

@@ -12,7 +12,7 @@ from benchmaker.local.batches import Batches, Decoding
 from benchmaker.local.weights import converted
 from benchmaker.spec.model import Model
 from benchmaker.subjects.base import Fault, Reply, Request, Usage
-from benchmaker.subjects.providers import output_limit
+from benchmaker.subjects.families import output_limit
 from benchmaker.subjects.reasoning import reply_from
 
 TEMPERATURE = 0.7

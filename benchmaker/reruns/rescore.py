@@ -83,7 +83,7 @@ async def rescore(folder: Path, benchmark: Benchmark, patience: float = PATIENCE
             scheduler.resize(AT_ONCE)
             await scheduler.run(trials)
             scoring.edited_judgments = len(verdicts - ledger.judgments.verdicts())
-            ledger.set(stopped=calls.why_stopped())
+            ledger.set(stopped=calls.why_stopped(), will_recur=scheduler.will_recur)
             if unfounded := scoring.edited_judgments + sum(c.same_scorer for c in scoring.changes):
                 ledger.disclose(
                     f"{unfounded:,} saved result(s) did not follow from the saved answers, and "

@@ -19,6 +19,10 @@ Kind = tuple[str, str, str]  # of call: its role, and its trial's model and arm
 class Stop(Exception):
     """The run, or one subject's part in it, cannot go on now. It can be resumed."""
 
+    def __init__(self, why: str, *, lasts: bool = False) -> None:
+        super().__init__(why)
+        self.lasts = lasts  # the same would happen on a resume
+
 
 @dataclass(eq=False)
 class Reservation:

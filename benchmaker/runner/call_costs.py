@@ -6,8 +6,8 @@ from typing import NamedTuple
 
 from benchmaker.spec.model import Model
 from benchmaker.subjects.base import Request, Usage
+from benchmaker.subjects.families import output_limit
 from benchmaker.subjects.prices import context_window, cost_of
-from benchmaker.subjects.providers import output_limit
 
 BYTES_PER_TOKEN = 3  # on the low side, so that a reservation errs high
 TEMPLATE_TOKENS = 1000  # that a server may put around a prompt
@@ -54,8 +54,8 @@ def greatest_cost(model: Model, request: Request) -> Amount:
 
 
 def _size(request: Request) -> int:
-    plain = (one.content for n, one in enumerate(request.messages) if n not in request.verbatim)
-    parts = (*request.tools, *request.verbatim.values())
+    kept = [*(reply.message for reply in request.replies.values()), *request.tools]
+    plain = (text for n, (_, text) in enumerate(request.messages) if n not in request.replies)
+    texts = (*request.system, *plain, *(json.dumps(part, ensure_ascii=False) for part in kept))
     images = len(request.images) * IMAGE_TOKENS * BYTES_PER_TOKEN
-    texts = (*request.system, *plain, *(json.dumps(part, ensure_ascii=False) for part in parts))
     return sum(len(text.encode(errors="replace")) + 30 for text in texts) + images

@@ -15,7 +15,9 @@ from benchmaker.runner.plan import Trial
 from benchmaker.runner.warming import Warming
 from benchmaker.spec.model import Model
 from benchmaker.subjects.base import Fault, Reply, Request, Usage
-from benchmaker.subjects.prices import cost_of
+from benchmaker.subjects.families import output_limit
+from benchmaker.subjects.messages import LONG_REPLY
+from benchmaker.subjects.prices import cost_of_call, terms_now
 
 TRIES = 5  # and then the trial makes way for the others
 MIN_TIMEOUT = 10
@@ -37,6 +39,7 @@ class Calls:
         self._patience = patience
         self.health: dict[str, Health] = {}
         self.stopped: str | None = None  # why no further call may start
+        self.is_out_of_budget = False
         self._in_batches = ledger.batches.waiting_steps()
         self._answered = ledger.attempts.trials_answered()  # no other trial has a saved reply
         self._warming = Warming()
@@ -63,7 +66,7 @@ class Calls:
                 else:
                     reply = await attempt()
             except Fault as fault:
-                if fault.kind == "rejected":
+                if fault.lasts:
                     raise
                 wait = health.failed(fault, launched, tries)
                 if tries >= TRIES and fault.kind != "limit":
@@ -112,7 +115,7 @@ class Calls:
         try:
             held = await self._budget.reserve(kind, model, request)
         except Stop as spent:
-            self.stopped = self.stopped or str(spent)
+            self.stopped, self.is_out_of_budget = self.stopped or str(spent), True
             raise
         try:
             await self.health[model.key].ready()  # much may have happened during the wait
@@ -123,14 +126,16 @@ class Calls:
             raise
         attempts, commit = self._ledger.attempts, self._ledger.commit_soon
         attempt = await commit(attempts.begin, trial.id, step, role, held.likely)
+        terms = terms_now(model)
         try:
             reply = await self._within_time(model, request)
         except Fault as fault:
-            cost = priced(model, fault)
-            await commit(attempts.fail, attempt, fault, cost)
+            cost = priced(model, fault, None, terms)
+            await commit(attempts.fail, attempt, fault, cost, terms)
             self._budget.settle(held, cost, fault.usage, answered=False)
             raise
         billed = reply.cost_usd is not None and model.traits.hosted
+        reply.price_terms = (reply.price_terms or {}) | terms or None
         reply.cost_usd = cost = priced(model, reply, reply.served_model, reply.price_terms)
         if request.verifying and cost is None:
             reply.cost_usd = cost = 0.0  # a checking command has no key to spend with
@@ -144,16 +149,24 @@ class Calls:
     async def _within_time(self, model: Model, request: Request) -> Reply:
         """A server that hangs is an outage, but a model that thinks for minutes is not. An agent
         keeps its own time, as running out of it is an outcome."""
-        usual = max(MIN_TIMEOUT, 5 * self._patience) if model.traits.hosted else None
-        limit = None if model.is_agent else model.timeout or usual
+        limit = None if model.is_agent else model.timeout or usual_seconds(model, self._patience)
         if not limit:
             return await self._executor.ask(model, request)
         try:
             async with asyncio.timeout(limit):
                 return await self._executor.ask(model, request)
         except TimeoutError:
-            message = f"no reply within {limit} s; if the model is only slow, raise its `timeout`"
+            message = (
+                f"no reply within {limit:.4g} s; if the model is only slow, raise its `timeout`"
+            )
             raise Fault(message, "timeout") from None
+
+
+def usual_seconds(model: Model, patience: float) -> float | None:
+    """How long a hosted model's call may take: longer, where its reply may be very long."""
+    if not model.traits.hosted:
+        return None
+    return max(MIN_TIMEOUT, 5 * patience * max(1, (output_limit(model) or 0) / LONG_REPLY))
 
 
 def priced(
@@ -164,5 +177,5 @@ def priced(
 ) -> float | None:
     """The user's own prices come first: an agent prices its tokens as its maker would."""
     if call.cost_usd is None or (model.prices and call.usage.total):
-        return cost_of(model, call.usage, served, terms)
+        return cost_of_call(model, call, served, terms)
     return call.cost_usd

@@ -18,6 +18,7 @@ from benchmaker.spec.model import Model
 from benchmaker.spec.task import Task
 from benchmaker.subjects.answer import Answer, Files
 from benchmaker.subjects.base import Message, Reply, Request
+from benchmaker.subjects.hosted import calls_in
 from benchmaker.subjects.reasoning import final_answer
 
 Item = TypeVar("Item")
@@ -50,7 +51,7 @@ class Conversation:
             tuple(final_answer(reply.text) for reply in self.replies[:-1]),
             seconds=seconds,
             cost_usd=cost_usd,
-            details=last.details or last.message,
+            details=last.details or (last.message if calls_in(last) else None),
             transcript="\n\n".join(reply.transcript for reply in said if reply.transcript),
         )
 
@@ -89,10 +90,19 @@ async def converse(trial: Trial, calls: Calls, ledger: Ledger) -> Conversation:
     _, model, arm, task, _ = trial
     system, held = arm.system_for(model, task), Conversation()
 
+    goes_on = len(task.messages) > 1 or bool(arm.panel)
+
     async def say(step: str, text: str) -> Reply:
         held.messages.append(Message("user", text))
-        opening = (Message._make(turn) for turn in arm.opening_for(task, model))
-        request = Request((*opening, *held.messages), system, variables=task.variables)
+        opening = [Message._make(turn) for turn in arm.opening_for(task, model)]
+        earlier = zip(count(len(opening) + 1, 2), held.replies + held.revisions)
+        request = Request(
+            (*opening, *held.messages),
+            system,
+            variables=task.variables,
+            replies={place: reply for place, reply in earlier if _holds_only_reasoning(reply)},
+            goes_on=goes_on,
+        )
         if model.is_agent:
             request = with_files(replace(request, arm=arm), task, held)
         elif task.attachments:
@@ -112,6 +122,11 @@ async def converse(trial: Trial, calls: Calls, ledger: Ledger) -> Conversation:
             break
         held.revisions.append(await say(f"revision/{number}", objections))
     return held
+
+
+def _holds_only_reasoning(reply: Reply) -> bool:
+    """A provider refuses a call that is sent back without its result."""
+    return bool(reply.message) and reply.stop_reason == "stop" and not calls_in(reply)
 
 
 def recall(trial: Trial, calls: Calls) -> Conversation:

@@ -10,7 +10,7 @@ from benchmaker.registry import load
 from benchmaker.spec.model import Model
 from benchmaker.subjects.answer import Answer, ToolCall
 from benchmaker.subjects.base import Fault, Reply, Request, Subject
-from benchmaker.subjects.secrets import scrub, secrets_of
+from benchmaker.subjects.keys import scrub, secrets_of
 
 MAX_DEPTH = 50  # of a tool call's input
 

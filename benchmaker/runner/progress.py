@@ -5,6 +5,9 @@ from typing import NamedTuple
 
 from benchmaker.runner.ledger import Ledger, reading
 
+RESUME = "Run the same command again to resume."
+MEND = "This will happen again until it is mended, or the task is left out. Saved answers are kept."
+
 
 class Progress(NamedTuple):
     done: int
@@ -22,8 +25,18 @@ def progress(folder: Path) -> Progress | None:
     return Progress(*saved) if saved else None
 
 
-def shortfall(ledger: Ledger) -> str | None:
-    """What is left to do and why, or None for a complete run."""
+class Shortfall(NamedTuple):
+    """What a run has left undone."""
+
+    what: str  # and why
+    will_recur: bool = False  # so that resuming is of no use until something is mended
+
+    def in_words(self, resume: str = RESUME) -> str:
+        return f"{self.what} {MEND if self.will_recur else resume}"
+
+
+def shortfall(ledger: Ledger) -> Shortfall | None:
+    """None for a complete run."""
     trials = ledger.trials.count_unfinished()
     pairs = ledger.judgments.count_due(ledger.get("baseline"))
     if not trials and not pairs:
@@ -33,4 +46,5 @@ def shortfall(ledger: Ledger) -> str | None:
     why = ledger.get("stopped") or ledger.trials.an_error() or ledger.judgments.an_error()
     if waiting := ledger.batches.count_waiting():
         left.append(f"{waiting:,} calls are in a batch that has not been collected")
-    return " and ".join(left) + (f". {why.rstrip('.')}." if why else ".")
+    what = " and ".join(left) + (f". {why.rstrip('.')}." if why else ".")
+    return Shortfall(what, bool(ledger.get("will_recur")))

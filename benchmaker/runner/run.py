@@ -108,7 +108,7 @@ async def _run_trials(
         now = time.time(), ledger.batches.count_waiting(), failing
         ledger.set(progress=Progress(before + done, planned, budget.known_usd, left, *now))
 
-    ledger.set(stopped=None, command=options.command)
+    ledger.set(stopped=None, will_recur=False, command=options.command)
     await tick()
     work = asyncio.create_task(run_rounds(scheduler, scoring, trials, options.stop_rule))
     try:
@@ -120,6 +120,6 @@ async def _run_trials(
         work.cancel()
         await asyncio.wait([work])
         await calls.close()
-    ledger.set(stopped=calls.why_stopped())
+    ledger.set(stopped=calls.why_stopped(), will_recur=scheduler.will_recur)
     if any(one.unusable for one in calls.health.values()) and not scheduler.answered:
         raise BadInput(calls.why_stopped())

@@ -16,6 +16,7 @@ from benchmaker.runner.scoring import Scoring
 from benchmaker.subjects.base import Fault
 
 FAILURES_IN_A_ROW = 20  # of rejected requests or unreadable grades: the set-up is wrong, so stop
+REJECTED_FROM_THE_START = 5  # tasks of an arm that has no answer: the server will take none
 LONGEST_TURN = 0.02  # seconds for which one slot may keep the event loop from the others
 
 
@@ -38,12 +39,16 @@ class Scheduler:
         self._working, self._rest_at = 0, 0.0
         self._broken = False  # so that nothing more is started, which would hide the cause
         self._failures: Counter[tuple[str, bool]] = Counter()
+        self._rejected: dict[tuple[str, str], set[str]] = {}  # tasks, by model and arm
+        self._working_arms: set[tuple[str, str]] = set()
         self._group = asyncio.TaskGroup()
         self._compared: dict[tuple[str, str, int], list[Trial]] = {}
         for trial in (trial for trial in trials if trial.task.compared):
             self._compared.setdefault(_round(trial), []).append(trial)
         self.answered = set() if afresh else self._ledger.trials.answered()
         self._judged = set() if afresh else self._ledger.judgments.judged()
+        self._working_arms.update(_condition(t) for t in trials if t.id in self.answered)
+        self._lasting: dict[int, bool] = {}  # for each trial that failed, whether it would again
 
     async def run(self, trials: Iterable[Trial]) -> None:
         """Finish these trials, and judge every pair that is then ready."""
@@ -97,8 +102,10 @@ class Scheduler:
             else:
                 await self._scoring.complete(trial)
                 self.answered.add(trial.id)
+                self._working_arms.add(_condition(trial))
                 self._queue.extendleft(self._ready_pairs(self._compared.get(_round(trial), [])))
             self._failures[kind] = 0
+            self._lasting.pop(trial.id, None)
         except Deferred:
             self._deferred.append(job)
         except Unanswered as failure:
@@ -112,17 +119,35 @@ class Scheduler:
             self._failures[kind] += 1
             if self._failures[kind] >= FAILURES_IN_A_ROW:
                 self._stop(f"{FAILURES_IN_A_ROW} in a row came to nothing; the last: {fault}")
+            elif isinstance(fault, Fault) and fault.lasts and not job.against:
+                self._note_rejection(trial, fault)
         except Stop as stop:
             if self._ledger.attempts.any_failed(trial.id):
                 self._unscored(job, "infrastructure_error", stop)
             if self._calls.stopped or any(one.unusable for one in self._calls.health.values()):
                 self._stop(str(stop))
 
+    def _note_rejection(self, trial: Trial, fault: Fault) -> None:
+        """Stop where one arm is refused, as the others would be paid for with no comparison."""
+        tasks = self._rejected.setdefault(_condition(trial), set())
+        tasks.add(trial.task.id)
+        if len(tasks) >= REJECTED_FROM_THE_START and _condition(trial) not in self._working_arms:
+            self._stop(f"{trial.model.label} refuses every call of `{trial.arm.name}`: {fault}")
+
+    @property
+    def will_recur(self) -> bool:
+        """Whether what is left undone would fail again, unless the user changes something."""
+        is_unusable = any(health.unusable for health in self._calls.health.values())
+        is_paused = any(health.stopped for health in self._calls.health.values())
+        only_lasting = all(self._lasting.values()) and bool(self._lasting)
+        return is_unusable or (only_lasting and not is_paused and not self._calls.is_out_of_budget)
+
     def _stop(self, why: str) -> None:
         self._calls.stopped = self._calls.stopped or why
         self._queue.clear()
 
     def _unscored(self, job: Job, status: str, why: Exception) -> None:
+        self._lasting[job.trial.id] = isinstance(why, Fault | GraderFault | Stop) and why.lasts
         if job.against:
             self._scoring.record_judgment(job.trial, job.against, Judgment(status, str(why)))
         else:
@@ -134,6 +159,10 @@ class Scheduler:
         due = [t for t in answered if baseline and t is not baseline and t.id not in self._judged]
         self._judged.update(trial.id for trial in due)
         return [Job(trial, baseline) for trial in due]
+
+
+def _condition(trial: Trial) -> tuple[str, str]:
+    return trial.model.label, trial.arm.name
 
 
 def _round(trial: Trial) -> tuple[str, str, int]:

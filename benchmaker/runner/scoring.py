@@ -6,7 +6,7 @@ from functools import cached_property
 
 from benchmaker.grading.checks import labels_of
 from benchmaker.grading.deferring import each_of
-from benchmaker.grading.grade import Grade, GraderFault, combined
+from benchmaker.grading.grade import Grade, LastingGraderFault, combined
 from benchmaker.grading.grader import VALID, Context, Grader, graders_for
 from benchmaker.registry import JUDGE_PAIR, load
 from benchmaker.runner.calls import Calls
@@ -18,8 +18,6 @@ from benchmaker.runner.ledger.trials import Ending
 from benchmaker.runner.plan import Trial
 from benchmaker.spec.benchmark import Benchmark
 from benchmaker.subjects.answer import Answer
-
-UNSOLVED = "Its own solution fails"  # which trying again does not mend
 
 
 @dataclass
@@ -87,8 +85,8 @@ class Scoring:
             wrong = grade.score < 1 or grade.critical_failure
             failed = [result for result in grade.results if result.score < 1]  # none in a dry run
             if sample.kind in VALID and wrong and failed:
-                raise GraderFault(
-                    f"{UNSOLVED} {failed[0].name}; run `benchmaker check` to see why."
+                raise LastingGraderFault(
+                    f"Its own solution fails {failed[0].name}; run `benchmaker check` to see why."
                 )
 
     async def score(self, trial: Trial, held: Conversation) -> None:

@@ -1,5 +1,6 @@
 """What is added to the model: skills, a prompt, a plugin, files, a panel, or nothing."""
 
+from collections.abc import Iterator
 from dataclasses import dataclass
 from functools import cached_property
 from pathlib import Path
@@ -11,7 +12,7 @@ from benchmaker.resources import TEMPLATES
 from benchmaker.spec.identity import identity
 from benchmaker.spec.model import Model
 from benchmaker.spec.reading import read_yaml
-from benchmaker.spec.skill import Skill
+from benchmaker.spec.skill import FILLED_IN, OWN_FOLDER, Skill
 from benchmaker.spec.task import Task
 from benchmaker.spec.templates import Template
 from benchmaker.spec.tree import File, Tree
@@ -128,8 +129,23 @@ class Arm:
         text = f"<skill name={skill.name!r}>\n{skill.text}" if several else skill.text
         if model.is_agent and len(skill.files.files) > 1:
             folder = f"{SKILL_FOLDER}/{skill.name}" if several else SKILL_FOLDER
+            text = text.replace(OWN_FOLDER, f"$HOME/{folder}")
             text += f"\n\nThis skill's files are in ~/{folder}/, and the paths above start there."
         return f"{text}\n</skill>" if several else text
+
+    def notes_for(self, model: Model) -> Iterator[str]:
+        """What Claude Code would fill in as it loads a skill, and this model gets as written."""
+        is_told = self.delivery_to(model) == "injected"
+        if model.traits.fills_in_skills and not is_told:
+            return
+        for skill in self.skills:
+            knows_folder = model.is_agent and (is_told or model.traits.hosted)
+            text = skill.text.replace(OWN_FOLDER, "") if knows_folder else skill.text
+            if found := dict.fromkeys(FILLED_IN.findall(text)):
+                yield (
+                    f"`{skill.name}` has {', '.join(list(found)[:3])}, which Claude Code fills in "
+                    f"when it discovers the skill. {model.label} gets that as it is written."
+                )
 
     def text_for(self, model: Model) -> str | None:
         """What it puts in the system prompt: its injected skills, and then its `system`."""

@@ -68,7 +68,7 @@ class Benchmark:
     arms: Mapping[str, Arm]
     judge: Model | None
     sandbox: Sandboxing
-    notes: tuple[str, ...] = ()  # how another tool's file was read
+    notes: tuple[str, ...] = ()  # what the user should know of how it was read
     records_in: Path | None = None  # for one that has no file
 
     @property
@@ -155,7 +155,8 @@ def benchmark_from(
         chosen = tuple(model.within(sandbox) for model in _choose(given.models, models))
     judge = given.judge and given.judge.within(sandbox)
     name = given.name or path.resolve().parent.name
-    notes = whole.notes if whole else ()
+    unfilled = (note for arm in arms.values() for model in chosen for note in arm.notes_for(model))
+    notes = (*(whole.notes if whole else ()), *dict.fromkeys(unfilled))
     benchmark = Benchmark(path, name, given, tasks, chosen, arms, judge, sandbox, notes)
     if len(given.arms) < 2 and not whole:  # another tool's file may only score one prompt
         fix = "add `bare: {}` or the arm to measure"

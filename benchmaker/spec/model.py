@@ -1,5 +1,6 @@
 """A subject's settings: which model or program answers, and how it is called."""
 
+import json
 import os
 import re
 from collections.abc import Callable
@@ -18,13 +19,15 @@ from pydantic import (
 )
 
 from benchmaker.errors import suggestion
+from benchmaker.providers import PROVIDERS, Api, Provider
 from benchmaker.registry import BUILT_IN_AGENT, FUNCTION_SOURCE, SUBJECTS, SubjectKind, load
 from benchmaker.spec.agent import AgentSettings, Sandboxing
 from benchmaker.spec.identity import identity
 from benchmaker.spec.reading import JsonObject, parse_yaml
 from benchmaker.spec.validation import Strict
 
-_OURS_TO_SET = {"model", "messages", "system", "stream", "n"}
+_OURS_TO_SET = {"model", "messages", "input", "system", "stream", "n"}
+VARIABLE = re.compile(r"\$\{(\w+)\}")  # in a header's value
 
 
 class Prices(Strict):
@@ -40,8 +43,10 @@ class Model(AgentSettings):
     id: str
     name: str | None = None  # tells apart two settings of one model
     agent: bool = False  # a hosted model gets a shell in the sandbox
+    api: Api | None = None  # left out, it is chosen by the provider and the model's name
     base_url: str | None = None
     api_key_env: str | None = None
+    headers: dict[str, str] = Field({}, repr=False)  # their values are secrets
     max_tokens: PositiveInt | None = None
     temperature: Annotated[float, Field(ge=0)] | None = None
     reasoning_effort: str | None = None
@@ -87,6 +92,13 @@ class Model(AgentSettings):
             raise ValueError("may hold no password or query; name a key with `api_key_env`")
         return given.rstrip("/")
 
+    @field_validator("headers")
+    @classmethod
+    def _have_names(cls, given: dict[str, str]) -> dict[str, str]:
+        if not all(re.fullmatch(r"[\w.-]+", name, re.ASCII) for name in given):
+            raise ValueError("a header's name may hold only letters, digits, `-`, `_` and `.`")
+        return given
+
     @field_validator("parameters")
     @classmethod
     def _keeps_repeats_independent(cls, given: dict[str, Any]) -> dict[str, Any]:
@@ -101,7 +113,14 @@ class Model(AgentSettings):
         if self.kind == "command" and not self.command:
             raise ValueError("command: is missing; give the program and its arguments as a list")
         if self.agent and not self.traits.hosted:
-            raise ValueError("agent: is only for an openai/ or anthropic/ model; remove it")
+            raise ValueError("agent: is only for a hosted model, such as openai/; remove it")
+        if self.api and not self.traits.hosted:
+            raise ValueError("api: is only for a hosted model, such as openai/; remove it")
+        if self.headers and not self.provider:
+            raise ValueError(f"headers: {self.kind}/ sends no requests of ours; remove them")
+        speaks_messages = self.provider and "messages" in self.provider.apis
+        if self.api and (self.api == "messages") != speaks_messages:
+            raise ValueError(f"api: {self.id} is not served through `{self.api}`; remove it")
         if self.command and not self.is_agent:
             raise ValueError("command: only an agent has one; use an id such as `command/mine`")
         if (self.kind == "python") != bool(self.function):
@@ -127,6 +146,12 @@ class Model(AgentSettings):
         return kind._replace(**BUILT_IN_AGENT) if self.agent else kind
 
     @property
+    def provider(self) -> Provider | None:
+        """Who serves a hosted model, or the model of an agent."""
+        row = PROVIDERS.get(SUBJECTS[self.kind].provider or "")
+        return row and row.serving(self.served_name, self.api)
+
+    @property
     def served_name(self) -> str:
         return self.id.partition("/")[2]
 
@@ -141,9 +166,15 @@ class Model(AgentSettings):
     @property
     def behaviour(self) -> dict[str, Any]:
         """The settings that can change an answer."""
-        incidental = ["name", "api_key_env", "prices", "function"]
+        incidental = ["name", "api_key_env", "headers", "prices", "function"]
         # An agent that runs out of time is graded, but a hosted call that does is tried again.
         settings = self.settings(*incidental, *([] if self.is_agent else ["timeout", "sandbox"]))
+        if self.base_url and self.traits.hosted and self.provider:
+            # With its address given, a provider's name only says where its key and prices are.
+            maker = "anthropic" if "messages" in self.provider.apis else "openai"
+            settings["id"] = f"{maker}/{self.served_name}"
+        if self.headers:
+            settings["headers"] = sorted(self.headers)
         if self.function:
             settings["source"] = identity(load(FUNCTION_SOURCE)(self.function))
         return settings
@@ -152,3 +183,21 @@ class Model(AgentSettings):
     def key(self) -> str:
         """Tells this subject from every other in one run."""
         return identity(self.settings("function"), id(self.function) if self.function else None)
+
+
+def without_secrets(given: Any) -> Any:
+    """A model as it was passed to a command, in a form that can be saved with the run.
+
+    The values of its headers move into this process's environment, which a kernel inherits.
+    """
+    is_text = isinstance(given, str)
+    settings = Model.from_shorthand(given) if is_text and "headers" in given else given
+    if not (isinstance(settings, dict) and isinstance(settings.get("headers"), dict)):
+        return given
+    headers = dict(settings["headers"])
+    for name, value in settings["headers"].items():
+        if not VARIABLE.search(str(value)):
+            variable = f"BENCHMAKER_HEADER_{identity({**settings, 'headers': name})[:8].upper()}"
+            os.environ[variable], headers[name] = str(value), f"${{{variable}}}"
+    kept = settings | {"headers": headers}
+    return json.dumps(kept) if is_text else kept

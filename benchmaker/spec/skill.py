@@ -18,6 +18,8 @@ _MARKERS = (
     *("evals.json", "aggregate-result.json"),
 )
 FRONT_MATTER = re.compile(r"\A\s*---[ \t]*\n(?=[\w#-]+.*:|---)(.*?)^---[ \t]*$", re.S | re.M)
+OWN_FOLDER = "${CLAUDE_SKILL_DIR}"
+FILLED_IN = re.compile(r"\$\{CLAUDE_\w+\}|\$ARGUMENTS\b|(?<!\S)!`[^`\n]{1,200}`")  # by Claude Code
 _NAME = re.compile(r"^name:[ \t]*[\"']?([\w-][\w.-]*)[\"']?[ \t]*$", re.M)
 
 

@@ -10,6 +10,8 @@ from benchmaker.spec.repo import Workspace
 from benchmaker.spec.tree import Tree
 from benchmaker.subjects.answer import ToolCall
 
+Json = dict[str, Any]
+
 
 class Message(NamedTuple):
     role: Literal["user", "assistant"]
@@ -29,6 +31,26 @@ class Image(NamedTuple):
         return f"data:{self.media_type};base64,{self.base64}"
 
 
+class Tool(NamedTuple):
+    """A tool that a hosted model is offered. Each takes one text."""
+
+    name: str
+    purpose: str
+    argument: str
+
+    @property
+    def schema(self) -> Json:
+        properties = {self.argument: {"type": "string"}}
+        return {"type": "object", "properties": properties, "required": [self.argument]}
+
+
+class Output(NamedTuple):
+    """What a tool gave."""
+
+    text: str
+    failed: bool = False
+
+
 @dataclass(frozen=True)
 class Request:
     """One call. It stands alone, so any worker can take it, and it holds no answer key."""
@@ -38,10 +60,12 @@ class Request:
     schema: dict[str, Any] | None = None  # the reply should be JSON of this shape
     images: tuple[Image, ...] = ()  # go with the user's first message, to a hosted model
     variables: Mapping[str, Any] | None = None  # of another tool's test, for that tool's subjects
-    # For a tool loop, in the provider's own form
-    tools: tuple[dict[str, Any], ...] = ()
-    verbatim: Mapping[int, list[dict[str, Any]]] = field(default_factory=dict)  # by message
-    goes_on: bool = False  # the next call will repeat all of this one, so it is worth caching
+    # For hosted models
+    tools: tuple[Tool, ...] = ()
+    # By their place among the messages, the earlier replies that hold calls or reasoning. The
+    # message after one that calls tools stands for their results.
+    replies: Mapping[int, "Reply"] = field(default_factory=dict)
+    goes_on: bool = False  # a later call may repeat this one, and its reply
     # For agents
     arm: Arm | None = None  # whose plugin, files and discovered skill are installed
     attachments: Tree | None = None  # input files of a prompt task
@@ -91,10 +115,11 @@ class Reply:
     price_terms: dict[str, str] | None = None  # the tier, speed and region that the server names
     tool_calls: Sequence[ToolCall] | None = None  # None is unknown, here and below
     skills_loaded: Sequence[str] | None = None
-    message: dict[str, Any] | None = None  # as a hosted model gave it, where it calls tools
+    message: dict[str, Any] | None = None  # as a hosted model gave it, if it is to be sent back
     outputs: Sequence[tuple[str, bool]] | None = None  # of those calls, and whether each failed
     totals: tuple[float | None, float | None] | None = None  # seconds and cost of a whole loop
     details: dict[str, Any] | None = None  # what another tool's subject gives besides text
+    requests: Sequence[tuple[str, Usage]] | None = None  # an agent's, each with its model
 
     def __post_init__(self) -> None:
         """The ledger gives a tool call back as a list, and a user's function may give a dict."""
@@ -110,7 +135,7 @@ def served(names: Iterable[str | None]) -> str | None:
     return ", ".join(sorted({one for name in names if name for one in name.split(", ")})) or None
 
 
-FaultKind = Literal["passing", "limit", "timeout", "rejected", "fatal"]
+FaultKind = Literal["passing", "limit", "timeout", "rejected", "overflow", "fatal"]
 
 
 @dataclass
@@ -120,7 +145,8 @@ class Fault(Exception):
     `passing` is tried again; so is `limit`, a rate or usage limit, for as long as patience lasts
     (an infinite `retry_after` says that the credit is spent, so that waiting is of no use);
     `timeout` is passing, but has been waited for already; `rejected` will always fail for this
-    request; `fatal`, such as a bad key, will fail for every request.
+    request, and so will `overflow`, a prompt that is too long for the model; `fatal`, such as a
+    bad key, will fail for every request.
 
     A fault that came after work began may stand for a failure of the arm, so it is counted. One
     that refused the call up front says nothing about the arm.
@@ -132,6 +158,12 @@ class Fault(Exception):
     cost_usd: float | None = None  # 0 only where it is certain that nothing was charged
     usage: Usage = Usage()  # noqa: RUF009
     began: bool | None = None  # left unknown, work began unless it is a `limit` or `fatal`
+    requests: Sequence[tuple[str, Usage]] | None = None  # as in a reply
+
+    @property
+    def lasts(self) -> bool:
+        """Whether this request would meet it again, though others may not."""
+        return self.kind in ("rejected", "overflow")
 
     @property
     def after_work_began(self) -> bool:

@@ -1,86 +1,142 @@
-"""What the OpenAI and Anthropic subjects share.
+"""A hosted model as a subject: it sends what its wire format writes, and reads what comes back."""
 
-Only `reply` touches the network. The rest builds a request's body or reads a response, for a
-single call and for a batch alike.
-"""
-
+import asyncio
 import json
+import os
 import re
-from collections.abc import Callable, Mapping
-from typing import Any, ClassVar
+from collections.abc import Collection, Mapping
+from contextlib import suppress
 
+from benchmaker.errors import BadInput
 from benchmaker.spec.identity import identity
 from benchmaker.spec.model import Model
-from benchmaker.subjects.base import Fault, Image, Reply, Request
+from benchmaker.subjects.answer import ToolCall
+from benchmaker.subjects.base import Fault, Json, Reply, Request
+from benchmaker.subjects.chat_completions import ChatCompletions
 from benchmaker.subjects.cut_prompts import refuse_if_cut
-from benchmaker.subjects.http_faults import fault_from, fault_within
+from benchmaker.subjects.families import api_of, chosen_limit, output_limit
+from benchmaker.subjects.http_faults import Refusal, error_within
+from benchmaker.subjects.keys import further_headers, key_name, long_enough, may_have_key, scrub
+from benchmaker.subjects.logins import LOGINS
+from benchmaker.subjects.messages import LONG_REPLY, Messages
 from benchmaker.subjects.prices import terms_in
-from benchmaker.subjects.server import Server, account_headers, key_for, key_variable, variable
+from benchmaker.subjects.responses import Responses
+from benchmaker.subjects.server import Server
+from benchmaker.subjects.wire import MALFORMED, UNREADABLE, Wire
 
-_NO_SCHEMAS = "response_format|json_schema|output_config|output.*format"
-
+WIRES: dict[str, type[Wire]] = {
+    "chat": ChatCompletions,
+    "responses": Responses,
+    "messages": Messages,
+}
 UNREADABLE_IN_A_ROW = 40  # each may be billed, and by then the server speaks some other format
+CALLS_AS_TEXT = 3  # before the first real call; a weak model may write one or two by mistake
+_CALL_AS_TEXT = (
+    r"(?s)(.*(<tool_call>|<function=|\[TOOL_CALLS\]|<\|python_tag\|>)|\W*(json\W*)?name\W)"
+)
 
 
 class Hosted:
-    usual_address: ClassVar[str]
-    path: ClassVar[str]
-    headers: ClassVar[tuple[tuple[str, str], ...]] = ()
-
     def __init__(self, model: Model) -> None:
-        self.model, self.enforces_schemas = model, True
-        self._unreadable = 0
-        address = model.base_url or variable(model, "BASE_URL") or self.usual_address
-        self.address = address.rstrip("/")
-        headers = dict(self.headers, authorization=f"Bearer {key_for(model)}")
-        self._server = Server(self.address + self.path, headers | account_headers(model))
+        assert model.provider
+        self.model, self._provider = model, model.provider
+        self.headers = further_headers(model)
+        chosen = self._provider.chosen_address(model.base_url)
+        is_usual = not chosen or self._provider.owns(chosen)
+        has_other_way = self._provider.login or self._provider.self_hosted or model.headers
+        name = key_name(model, self._provider.keys, needed=is_usual and not has_other_way)
+        self.key = os.environ[name].strip() if name else None
+        login = not name and may_have_key(model) and self._provider.login
+        try:
+            self.address = self._provider.address_for(model.base_url)
+            self._login = LOGINS[login]() if login and "authorization" not in self.headers else None
+        except BadInput as error:
+            raise BadInput(f"{model.label} {error}") from None
+        self._key_in_words = _key_in_words(model, name, logs_in=bool(self._login))
+        self.wire = WIRES[api_of(model) or "chat"](model, self.address)
+        self._server = Server(self.address)
+        self._unreadable = self._calls_as_text = 0
+        self._has_answered = self._has_called = False
 
-    def fields(self, request: Request) -> dict[str, Any]:
-        """Those of the body that are particular to the provider."""
-        raise NotImplementedError
-
-    def read(self, response: Any) -> Reply:
-        raise NotImplementedError
-
-    def adapt(self, complaint: str) -> None:
-        """Leave out what this server cannot do, where that changes nothing that is measured."""
-        if re.search(_NO_SCHEMAS, complaint):
-            self.enforces_schemas = False  # the prompt asks for the same JSON
-
-    def body(self, request: Request) -> dict[str, Any]:
-        body = {"model": self.model.served_name, **self.fields(request)}
-        if request.tools:
-            body["tools"] = list(request.tools)
-        if self.model.temperature is not None:
-            body["temperature"] = self.model.temperature
-        return body | self.model.parameters
+    async def version(self) -> str | None:
+        """A server that the environment chose is part of what is measured, like a `base_url`.
+        So is the room to think that a model gets by default."""
+        parts, as_set = [], os.environ.get(self._provider.address_variable or "")
+        if not self.model.base_url and (as_set or callable(self._provider.address)):
+            parts.append(f"server {identity(as_set or self.address)}")
+        if not chosen_limit(self.model) and (limit := output_limit(self.model) or 0) > LONG_REPLY:
+            parts.append(f"max_tokens {limit}")
+        return ", ".join(parts) or None
 
     async def reply(self, request: Request) -> Reply:
-        body = self.body(request)
-        status, headers, content = await self._server.post(json.dumps(body).encode())
-        if not 200 <= status < 300:
-            complaint = content.decode(errors="replace")
-            fault = self.refusal(status, complaint, headers)
-            if self.body(request) != body:  # so another try may do
-                raise Fault(complaint, cost_usd=0, began=False)
-            raise fault
-        reply = self.understood(content)
+        wire, body = self.wire, self.wire.body(request)
+        try:
+            content, headers = await self._post(wire, body)
+        except Refusal as refusal:
+            if self._adapts_to(refusal, wire) and self.wire.body(request) != body:
+                raise Fault(refusal.body, cost_usd=0, began=False) from None  # so it is sent again
+            return self.outcome_of(refusal, body)
+        reply = self.understood(content, request)
+        self._has_answered = True
+        with suppress(KeyError, ValueError):  # LiteLLM states 0 for a model that it cannot price
+            if 0 < (stated := float(headers["x-litellm-response-cost"])) < 10**6:
+                reply.cost_usd = stated
         refuse_if_cut(request, reply)
+        if request.tools:
+            self._refuse_calls_as_text(request, reply)
         return reply
 
-    def refusal(self, status: int, complaint: str, headers: Mapping[str, str]) -> Fault:
-        if status in (400, 422):
-            self.adapt(complaint)
-        return fault_from(status, complaint, headers, key_variable(self.model))
+    async def _post(self, wire: Wire, body: Json) -> tuple[bytes, Mapping[str, str]]:
+        """The content and headers of the response. Raises Refusal."""
+        data, proof = json.dumps(wire.single_call(body)).encode(), {}
+        if self._login:
+            proof = await asyncio.to_thread(self._login.headers, wire.url, data)
+        sent = wire.headers(self.key) | proof | self.headers
+        status, headers, content = await self._server.post(wire.url, data, sent)
+        if 200 <= status < 300:
+            return content, headers
+        # An error may quote any header, and no score depends on its words.
+        quoted = [one.removeprefix("Bearer ") for one in (proof | self.headers).values()]
+        private = long_enough(one for one in quoted if one != "application/json")
+        raise Refusal(status, scrub(content.decode(errors="replace"), private), headers)
 
-    def understood(self, content: bytes | dict[str, Any]) -> Reply:
+    def _adapts_to(self, refusal: Refusal, wire: Wire) -> bool:
+        """Change what can be changed for this server, and say whether anything may have."""
+        if refusal.status in (400, 422):
+            wire.adapt(refusal.body)
+            return True
+        # A gateway may serve the model without the API that we chose for it.
+        is_our_choice = isinstance(wire, Responses) and not (self.model.api or self._has_answered)
+        if refusal.status in (404, 405, 501) and is_our_choice and not self.is_at_its_provider:
+            self.wire = ChatCompletions(self.model, self.address)
+        return self.wire is not wire
+
+    @property
+    def is_at_its_provider(self) -> bool:
+        return self._provider.owns(self.address) and not self._provider.self_hosted
+
+    def outcome_of(self, refusal: Refusal, sent: Collection[str] = ()) -> Reply:
+        """The reply that an error stands for. Raises Fault for any other error."""
+        if reply := refusal.outcome():
+            return reply
+        raise self.fault_of(refusal, sent) from None
+
+    def fault_of(self, refusal: Refusal, sent: Collection[str] = ()) -> Fault:
+        return refusal.fault(self._key_in_words, sent)
+
+    def understood(self, content: bytes | Json, request: Request | None = None) -> Reply:
         """Raises Fault where the response holds no answer."""
         try:
-            response = json.loads(content) if isinstance(content, bytes) else content
+            response = self.wire.parsed(content) if isinstance(content, bytes) else content
             if response.get("error") and not response.get("choices"):
-                raise self.fault_within(response["error"])
-            reply = self.read(response)
+                raise error_within(response["error"])
+            # A batch may have been sent through Chat Completions by an earlier command.
+            is_chat = "choices" in response and isinstance(self.wire, Responses)
+            wire = ChatCompletions(self.model, self.address) if is_chat else self.wire
+            reply = wire.read(response, request)
             named = response | (response.get("usage") or {})
+        except Refusal as refusal:
+            return self.outcome_of(refusal)
         except (ValueError, LookupError, TypeError, AttributeError, RecursionError):
             text = content.decode(errors="replace") if isinstance(content, bytes) else str(content)
             self._unreadable += 1
@@ -94,30 +150,44 @@ class Hosted:
         reply.price_terms = terms_in(named) or None
         return reply
 
-    def fault_within(self, error: Any) -> Fault:
-        return fault_within(error, key_variable(self.model))
-
-    async def version(self) -> str | None:
-        """A server that the environment chose is part of what is measured, like a `base_url`."""
-        chosen = not self.model.base_url and variable(self.model, "BASE_URL")
-        return f"server {identity(chosen)}" if chosen else None
+    def _refuse_calls_as_text(self, request: Request, reply: Reply) -> None:
+        """A server that cannot parse tool calls returns them as the answer, and no tool is run."""
+        if calls_in(reply):
+            self._has_called = True
+            return
+        names = "|".join(re.escape(tool.name) for tool in request.tools)
+        if not re.match(rf"{_CALL_AS_TEXT}.{{0,40}}?\b({names})\b", reply.text[:10_000]):
+            return
+        if self._has_called or self.is_at_its_provider:  # so it is the model's own slip
+            reply.message = {MALFORMED: reply.text}
+            return
+        self._calls_as_text += 1
+        raise Fault(
+            "its server returns tool calls as text; turn on its parser of tool calls, which is "
+            f"--tool-call-parser in vLLM and --jinja in llama.cpp. It gave {reply.text[:200]!r}",
+            "fatal" if self._calls_as_text >= CALLS_AS_TEXT else "passing",
+            cost_usd=reply.cost_usd,
+            usage=reply.usage,
+            began=True,
+        )
 
     async def close(self) -> None:
         await self._server.close()
 
 
-def chat(request: Request, part_of: Callable[[Image], dict[str, Any]]) -> list[dict[str, Any]]:
-    messages: list[dict[str, Any]] = []
-    for place, (role, text) in enumerate(request.messages):
-        # Providers refuse an empty turn, which would turn an empty answer into a missing trial.
-        plain = {"role": role, "content": text if text.strip() else "(no answer)"}
-        messages += request.verbatim.get(place, [plain])
-    if request.images:
-        place = next(place for place, one in enumerate(messages) if one["role"] == "user")
-        text_part = {"type": "text", "text": messages[place]["content"]}
-        messages[place] = {"role": "user", "content": [*map(part_of, request.images), text_part]}
-    return messages
+def _key_in_words(model: Model, name: str | None, *, logs_in: bool) -> str:
+    """For a message that goes on "... was refused"."""
+    if name or logs_in or model.headers:
+        return f"the key in {name}" if name else "its login" if logs_in else "its `headers` or key"
+    usual = model.provider.keys if model.provider and may_have_key(model) else ()
+    fix = f"set {usual[0]}" if usual else "name the key's variable with `api_key_env`"
+    return f"{fix}, as a call with no key"
 
 
-def tokens(count: Any) -> int | None:
-    return count if type(count) is int and 0 <= count < 10**9 else None
+def calls_in(reply: Reply) -> list[ToolCall]:
+    """The tools that a reply calls. None of one that was cut off, as half a command may do harm."""
+    if not reply.message or reply.stop_reason in ("truncated", "refusal"):
+        return []
+    if MALFORMED in reply.message:
+        return [ToolCall(MALFORMED, {UNREADABLE: reply.message[MALFORMED]})]
+    return [call for wire in WIRES.values() for call in wire.calls(reply.message)]

@@ -4,7 +4,7 @@ It is plain aiohttp, as the providers' SDKs take longer than all the rest of a t
 same variables as they do, for addresses, proxies and certificates.
 """
 
-import os
+import socket
 from collections.abc import Mapping
 from contextlib import suppress
 from functools import cached_property
@@ -14,13 +14,16 @@ from urllib.request import getproxies, proxy_bypass_environment  # type: ignore[
 
 import aiohttp
 
-from benchmaker.spec.model import Model
 from benchmaker.subjects.base import Fault
-from benchmaker.subjects.providers import key_name
 
-NO_KEY = "none"
 CONNECT_SECONDS = 10  # the runner limits the time of a whole call
 IDLE_SECONDS = 5  # before a server would close a connection that we are about to use
+PROBE_SECONDS = 45  # a router may drop a connection that has been silent for two minutes
+_HEADERS = {
+    "accept": "application/json",
+    "content-type": "application/json",
+    "user-agent": "benchmaker",
+}
 
 NEVER_SENT = (
     aiohttp.ClientConnectorError,
@@ -34,45 +37,56 @@ NEVER_SENT = (
 class Server:
     """It never retries, so that each attempt is in the ledger, and follows no redirect."""
 
-    def __init__(self, url: str, headers: Mapping[str, str]) -> None:
-        self._url, self._proxy = url, _proxy_for(url)
-        self._headers = {
-            "accept": "application/json",
-            "content-type": "application/json",
-            "user-agent": "benchmaker",
-            **headers,
-        }
+    def __init__(self, address: str) -> None:
+        self._address, self._proxy = address, _proxy_for(address)
 
     @cached_property
     def _session(self) -> aiohttp.ClientSession:
         certificates = {}
-        if self._url.startswith("https") or (self._proxy or "").startswith("https"):
+        if self._address.startswith("https") or (self._proxy or "").startswith("https"):
             from httpx2 import create_ssl_context  # the SDKs' choice: the system's, or SSL_CERT_*
 
             certificates["ssl"] = create_ssl_context()
         return aiohttp.ClientSession(
-            connector=aiohttp.TCPConnector(limit=0, keepalive_timeout=IDLE_SECONDS, **certificates),  # type: ignore[arg-type]
+            connector=aiohttp.TCPConnector(
+                limit=0,
+                keepalive_timeout=IDLE_SECONDS,
+                socket_factory=_socket_kept_alive,
+                **certificates,  # type: ignore[arg-type]
+            ),
             timeout=aiohttp.ClientTimeout(total=None, sock_connect=CONNECT_SECONDS),
             cookie_jar=aiohttp.DummyCookieJar(),
         )
 
-    async def post(self, body: bytes) -> tuple[int, Mapping[str, str], bytes]:
+    async def post(
+        self, url: str, body: bytes, headers: Mapping[str, str]
+    ) -> tuple[int, Mapping[str, str], bytes]:
         """The status, headers and content of the response."""
         try:
             async with self._session.post(
-                self._url,
+                url,
                 data=body,
-                headers=self._headers,  # not the session's, which a proxy would be sent too
+                headers={**_HEADERS, **headers},  # not the session's, which a proxy would get too
                 proxy=self._proxy,
                 allow_redirects=False,
             ) as response:
                 return response.status, response.headers, await response.read()
         except (aiohttp.ClientError, OSError) as error:
-            raise unanswered(self._url, error) from None
+            raise unanswered(url, error) from None
 
     async def close(self) -> None:
         if "_session" in vars(self):
             await self._session.close()
+
+
+def _socket_kept_alive(address: aiohttp.AddrInfoType) -> socket.socket:
+    """A socket that the system probes while a model thinks in silence."""
+    made = socket.socket(*address[:3])
+    made.setsockopt(socket.SOL_SOCKET, socket.SO_KEEPALIVE, True)
+    for name in ("TCP_KEEPIDLE", "TCP_KEEPALIVE", "TCP_KEEPINTVL"):  # macOS has the second
+        if option := getattr(socket, name, None):
+            made.setsockopt(socket.IPPROTO_TCP, option, PROBE_SECONDS)
+    return made
 
 
 def unanswered(url: str, error: BaseException) -> Fault:
@@ -95,34 +109,3 @@ def _proxy_for(url: str) -> str | None:
             if ip_address(parts.hostname or "") in ip_network(exempt, strict=False):
                 return None
     return proxy if not proxy or "://" in proxy else f"http://{proxy}"
-
-
-def variable(model: Model, name: str) -> str | None:
-    """One of those that the provider's SDK reads, such as OPENAI_BASE_URL."""
-    return os.environ.get(f"{model.kind.upper()}_{name}")
-
-
-def key_variable(model: Model) -> str:
-    return model.api_key_env or f"{model.kind.upper()}_API_KEY"
-
-
-def key_for(model: Model) -> str:
-    needed = variable(model, "BASE_URL") is None
-    name = key_name(model, [key_variable(model)], f"api.{model.kind}.com", needed)
-    return os.environ[name].strip() if name else NO_KEY
-
-
-def is_elsewhere(model: Model) -> bool:
-    """Whether the benchmark names a server that must not be sent the user's account's headers."""
-    return bool(model.base_url) and urlsplit(model.base_url).hostname != f"api.{model.kind}.com"
-
-
-def account_headers(model: Model) -> dict[str, str]:
-    if is_elsewhere(model):
-        return {}
-    found = {}
-    if model.kind == "openai":
-        names = {"openai-organization": "ORG_ID", "openai-project": "PROJECT_ID"}
-        found = {header: given for header, n in names.items() if (given := variable(model, n))}
-    lines = (line.partition(":") for line in (variable(model, "CUSTOM_HEADERS") or "").split("\n"))
-    return found | {name.strip().lower(): value.strip() for name, colon, value in lines if colon}

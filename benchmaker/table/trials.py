@@ -42,6 +42,7 @@ TRIALS = {
     "stop_reason": "str",  # stop, truncated, empty, refusal, max_turns, max_cost, timeout, ...
     "cost_usd": "float64",  # of all attempts and panel calls, without the judge's
     "batch_saving_usd": "float64",  # how much more those would have cost outside a batch
+    "peak_surcharge_usd": "float64",  # how much less, outside the provider's dearer hours
     "attempts": "Int64",  # launches of the subject and its verifiers
     "unpriced_attempts": "Int64",  # those among them whose cost is unknown
     "free_attempts": "Int64",  # those that cannot be charged: turned away, or a checking command

@@ -10,8 +10,9 @@ from typing import Any
 
 from benchmaker.agents import claude_code, codex
 from benchmaker.agents.base import Launch, events_in
+from benchmaker.agents.codex_records import threads_in
 from benchmaker.agents.sandbox import Box, Finished
-from benchmaker.agents.workspace.files import list_files, read_file, write_files
+from benchmaker.agents.workspace.files import write_files
 from benchmaker.spec.model import Model
 from benchmaker.spec.tree import File
 from benchmaker.subjects.answer import ToolCall
@@ -30,7 +31,6 @@ _ONE_REPLY = {
     "reminder_at_remaining_tokens": [],
 }
 _SPENT = re.compile(r"(?i)budget (reached|exhausted|exceeded)")
-_MAX_SESSION = 50_000_000  # bytes
 
 
 class ClaudeCode(claude_code.ClaudeCode):
@@ -54,12 +54,12 @@ class Codex(codex.Codex):
         """Its output names no call that was not run, but its record of the session does."""
         usual = super().launch(box, request)
         write_files(box.home, {".codex/hooks.json": _HOOKS})
-        *arguments, prompt = (one for one in usual.arguments if one != "--ephemeral")
+        *arguments, prompt = usual.arguments
         arguments += [f"--config=features.rollout_budget.{k}={v}" for k, v in _ONE_REPLY.items()]
         return usual._replace(arguments=[*arguments, "--dangerously-bypass-hook-trust", prompt])
 
     def read(self, box: Box, request: Request, finished: Finished) -> Reply:
-        session = _session(box)
+        session = [record["payload"] for thread in threads_in(box)[:1] for record in thread.records]
         counts = [event["info"] for event in session if _is_a_count(event)]
         events = list(events_in(finished.stdout))
         if counts and events and _SPENT.search(events[-1].get("error", {}).get("message", "")):
@@ -78,13 +78,6 @@ class Codex(codex.Codex):
         if reply.tool_calls:
             reply.stop_reason = "tool_calls"
         return reply
-
-
-def _session(box: Box) -> list[dict[str, Any]]:
-    paths = (path for path, _ in list_files(box.home) if path.startswith(".codex/sessions/"))
-    file = read_file(box.home, min(paths, default="none"), _MAX_SESSION)
-    events = events_in(file.content.decode(errors="replace") if file else "")
-    return [event["payload"] for event in events if "payload" in event]
 
 
 def _is_a_count(event: dict[str, Any]) -> bool:

@@ -8,7 +8,6 @@ from typing import Any
 from benchmaker.agents.builtin.briefing import briefed
 from benchmaker.agents.builtin.library import Library
 from benchmaker.agents.builtin.subject import chat_model_of
-from benchmaker.agents.builtin.wire import calls_in
 from benchmaker.errors import BadInput
 from benchmaker.registry import SubjectKind
 from benchmaker.runner.calls import Calls
@@ -18,11 +17,11 @@ from benchmaker.spec.model import Model
 from benchmaker.spec.validation import validated
 from benchmaker.subjects.answer import ToolCall
 from benchmaker.subjects.base import Reply, Request
-from benchmaker.subjects.providers import thinks_by_default
+from benchmaker.subjects.families import chosen_limit, may_think
+from benchmaker.subjects.hosted import calls_in
 
 # A model that loads no skill starts on its answer, of which only the opening is paid for.
 TOKENS, TOKENS_TO_THINK = 512, 4096
-_THINKS = re.compile(r"(?i)(^|/)(o\d|gpt-([5-9]|\d\d(?!-turbo)|oss))|gemini|qwen3|think|reason|r1")
 _NAMES_ONLY = "omit_skill_descriptions"
 _CLIS = {"claude-code": "triggering.clis:ClaudeCode", "codex": "triggering.clis:Codex"}
 
@@ -39,14 +38,13 @@ def deciding(given: Any) -> Deciding:
     model = validated(Model, given, "--model")
     settings = model.given()
     if model.traits.hosted:
-        thinks = model.reasoning_effort or thinks_by_default(model) or _THINKS.search(model.id)
-        if not any(name.startswith("max_") for name in model.parameters):
-            settings.setdefault("max_tokens", TOKENS_TO_THINK if thinks else TOKENS)
+        if not chosen_limit(model):
+            settings["max_tokens"] = TOKENS_TO_THINK if may_think(model) else TOKENS
     elif model.kind == "codex" and _NAMES_ONLY not in json.dumps(model.parameters):
         settings["parameters"] = model.parameters | {f"features.{_NAMES_ONLY}": False}
     elif model.kind not in _CLIS:
         raise BadInput(
-            f"--model: {model.id} cannot be stopped at its decision; use openai/, anthropic/, "
+            f"--model: {model.id} cannot be stopped at its decision; use a hosted model, "
             "claude-code/ or codex/."
         )
     return Deciding.model_construct(**settings)

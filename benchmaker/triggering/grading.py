@@ -4,7 +4,7 @@ import json
 from functools import cached_property
 from typing import cast
 
-from benchmaker.grading.grade import Grade, GraderFault, Result
+from benchmaker.grading.grade import Grade, LastingGraderFault, Result
 from benchmaker.grading.grader import Context, Grader
 from benchmaker.spec.identity import identity
 from benchmaker.spec.task import Task
@@ -47,6 +47,8 @@ class Fired(Grader):
         is_cut = answer.stop_reason in ("truncated", "timeout", "max_cost")
         if is_cut and not (fired or answer.tool_calls) and len(answer.text) < _UNDER_WAY:
             setting = "max_tokens" if answer.stop_reason == "truncated" else answer.stop_reason
-            raise GraderFault(f"{UNDECIDED}; raise the model's `{setting}`, with a new --out")
+            raise LastingGraderFault(
+                f"{UNDECIDED}; raise the model's `{setting}`, with a new --out"
+            )
         score = float(all((name in fired) == should for name, should in labels.items()))
         return Grade(score, [Result("fired", score, detail=json.dumps(fired))])

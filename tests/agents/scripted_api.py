@@ -3,6 +3,7 @@
 A script is a list of steps, and the step that is played is the number of tool results so far:
 `("shell", command)`, `("tool", name, input)`, `("say", text)`, `("stop", reason)`,
 `("flagged", category)`, `("rerouted", model)`, `("error", status, message)` or `("hang",)`.
+A subagent is played the script that is given after `("delegate", script)`, which starts it.
 """
 
 import asyncio
@@ -21,14 +22,18 @@ from tempfile import TemporaryDirectory
 from unittest.mock import patch
 
 import pytest
+import zstandard
 
 import benchmaker
 from benchmaker.runner.executor import LocalExecutor
 from benchmaker.spec.model import Model
 from benchmaker.subjects.base import Fault
+from tests.provider_rules import check_model
 from tests.support import ROOT, program
 
 KEY = "made-up-key-0123456789"
+LONG_PROMPT = "Count this as long."
+HANDED_OVER = "Take this over."
 TOOLS = ROOT / ".tools/node_modules/.bin"
 
 
@@ -94,12 +99,27 @@ class _Handler(BaseHTTPRequestHandler):
     def log_message(self, *_):
         pass
 
+    def do_GET(self):
+        """What Codex asks when it logs in with a subscription's token."""
+        user = {"email": "user@example.com", "chatgpt_user_id": "u", "chatgpt_account_id": "a"}
+        user |= {"chatgpt_plan_type": "business", "chatgpt_account_is_fedramp": False}
+        self._send(200, "application/json", json.dumps(user if "whoami" in self.path else {}))
+
     def do_POST(self):
-        content = self.rfile.read(int(self.headers["Content-Length"])).decode()
+        sent = self.rfile.read(int(self.headers["Content-Length"]))
+        if self.headers["Content-Encoding"] == "zstd":
+            sent = zstandard.ZstdDecompressor().decompressobj().decompress(sent)
+        content = sent.decode()
         body = json.loads(content)
         self.server.requests.append(({k.lower(): v for k, v in self.headers.items()}, body))
-        done = content.count('"type":"tool_result"') + content.count('"function_call_output"')
-        step = self.server.script[min(done, len(self.server.script) - 1)]
+        check_model(body["model"])
+        done = content.count('"type":"tool_result"') + content.count('_call_output"')
+        script = self.server.script
+        if "x-openai-subagent" in self.headers or HANDED_OVER in json.dumps(
+            body.get("messages", [""])[0]
+        ):
+            script = next(step[1] for step in script if step[0] == "delegate")
+        step = script[min(done, len(script) - 1)]
         if step[0] == "hang":
             self.server.over.wait()
         elif step[0] == "error":
@@ -123,6 +143,12 @@ class _Handler(BaseHTTPRequestHandler):
 
 def _messages(step, number, body):
     step = ("tool", "Bash", {"command": step[1]}) if step[0] == "shell" else step
+    if step[0] == "delegate":
+        step = (
+            "tool",
+            "Agent",
+            {"description": "Help", "prompt": HANDED_OVER, "run_in_background": True},
+        )
     if step[0] == "tool":
         block = {"type": "tool_use", "id": f"toolu_{number}", "name": step[1], "input": {}}
         delta = {"type": "input_json_delta", "partial_json": json.dumps(step[2])}
@@ -147,12 +173,19 @@ def _messages(step, number, body):
 
 def _responses(step, number, body):
     if step[0] == "shell":
-        item = {"type": "function_call", "call_id": f"call_{number}", "name": "exec_command"}
-        item["arguments"] = json.dumps({"cmd": step[1]})
+        item = {"type": "custom_tool_call", "call_id": f"call_{number}", "name": "exec"}
+        item["input"] = f"text(await tools.exec_command({json.dumps({'cmd': step[1]})}))"
+    elif step[0] in ("delegate", "tool"):
+        spawn = {"task_name": "helper", "message": HANDED_OVER, "fork_turns": "none"}
+        spawn["model"] = "gpt-6-luna"
+        name, given = ("spawn_agent", spawn) if step[0] == "delegate" else step[1:]
+        item = {"type": "function_call", "call_id": f"call_{number}", "namespace": "collaboration"}
+        item |= {"name": name, "arguments": json.dumps(given)}
     else:
         item = {"type": "message", "role": "assistant", "id": f"msg_{number}"}
         item["content"] = [{"type": "output_text", "text": step[1]}]
-    usage = {"input_tokens": 140, "output_tokens": 10, "total_tokens": 150}
+    read = 150_000 if LONG_PROMPT in json.dumps(body) else 140
+    usage = {"input_tokens": read, "output_tokens": 10, "total_tokens": read + 10}
     usage["input_tokens_details"] = {"cached_tokens": 40}
     end = {"type": "response.completed", "response": {"id": f"resp_{number}", "usage": usage}}
     if step[0] == "stop":
@@ -167,7 +200,7 @@ def _responses(step, number, body):
     ]
 
 
-MODELS = {"claude": "claude-code/claude-sonnet-4-5", "codex": "codex/gpt-5"}
+MODELS = {"claude": "claude-code/claude-sonnet-5-6", "codex": "codex/gpt-6.2-sol"}
 
 
 def settings(cli, server, **more):

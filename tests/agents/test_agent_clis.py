@@ -1,16 +1,21 @@
 """The real Claude Code and Codex against a scripted model. It proves plumbing, not capability."""
 
+import asyncio
 import json
+import os
 import re
 import shlex
 from collections import Counter
 
 import pytest
 
+from benchmaker.runner.calls import priced
+from benchmaker.runner.executor import LocalExecutor
 from benchmaker.spec.arm import Arm
+from benchmaker.spec.model import Model
 from benchmaker.spec.skill import read_skill
 from benchmaker.subjects.base import Fault, Message, Request
-from tests.agents.scripted_api import KEY, MODELS, ask, offline, run
+from tests.agents.scripted_api import KEY, LONG_PROMPT, MODELS, ask, offline, run, serving, settings
 from tests.repo_tasks import calc_task, tree, write
 from tests.scenario import auto_task
 from tests.support import ROOT
@@ -111,8 +116,7 @@ def test_api_errors_are_faults_of_their_kind(cli, request_for):
     faults = [fault for fault, _ in offline(ask, cli, calls)]
     assert [fault.kind for fault in faults] == list(kinds.values())
     assert all(fault.after_work_began for fault in faults)
-    # One call was answered first, and only Claude Code says what it cost.
-    assert all(f.cost_usd > 0 if cli == "claude" else f.cost_usd is None for f in faults)
+    assert all(fault.usage.output_tokens == 10 for fault in faults)  # of the one that was answered
 
 
 def test_only_a_call_that_is_turned_away_comes_before_any_work(cli, request_for):
@@ -240,7 +244,7 @@ def test_a_judge_gets_json_and_no_shell(cli):
     request = Request((Message("user", "/cost is what I ask about."),), schema=schema)
     ((reply, requests),) = offline(ask, cli, [([step, DONE], request, {})])
     assert json.loads(reply.text) == {"a": "b"}
-    assert not {"Bash", "exec_command"} & {tool.get("name") for tool in requests[0][1]["tools"]}
+    assert not re.search(r'"Bash"|exec_command\(args', json.dumps(requests[0][1]))
 
 
 def test_a_refusal_is_an_outcome(cli, request_for):
@@ -276,3 +280,55 @@ def test_both_agents_report_their_calls_under_the_same_names(cli, request_for):
     assert (wrote.name, wrote.input["file_path"]) == ("Write", "/workspace/a.txt")
     assert (ran.name, ran.input["command"]) == ("Bash", "cat 'a.txt'")
     assert not (wrote.failed or ran.failed)
+
+
+def test_codex_is_priced_request_by_request(request_for):
+    """Three requests of 150,000 tokens are not one of 450,000, which would cost double."""
+    request = Request((Message("user", LONG_PROMPT),), workspace=request_for().workspace)
+    ((reply, requests),) = offline(ask, "codex", [([NOTHING, NOTHING, DONE], request, {})])
+    assert "exec_command(args" in json.dumps(requests[0][1])  # which a judge lacks
+    each = (149_960 * 2 + 40 * 0.1 + 10 * 10) / 1e6
+    assert priced(Model(id=MODELS["codex"]), reply) == pytest.approx(3 * each)
+
+
+def test_a_subagents_tokens_and_the_skill_that_it_read_count(cli, request_for, tmp_path):
+    skill = read_skill(write(tmp_path / "house-style", {"SKILL.md": SKILL}))
+    delegates = ("delegate", [LOADS_SKILL[cli], ("say", "I have helped.")])
+    waits = ("tool", "wait_agent", {}) if cli == "codex" else NOTHING
+    call = [delegates, waits, DONE], request_for(Arm("skill", (skill,))), {}
+    ((reply, requests),) = offline(ask, cli, [call])
+    assert (reply.text, reply.skills_loaded) == ("Done.", ["house-style"])
+    assert (len(requests), reply.usage.output_tokens) == (5, 50)
+    assert reply.served_model == MODELS[cli].partition("/")[2]
+    if cli == "codex":
+        sol, luna = (200 + 4 + 100) / 1e6, (10 + 0.4 + 5) / 1e6
+        assert priced(Model(id=MODELS[cli]), reply) == pytest.approx(3 * sol + 2 * luna)
+
+
+def test_a_gateways_headers_are_sent(cli, request_for):
+    call = [("shell", "env"), DONE], request_for(), {"headers": {"X-Gate": "open-sesame-42"}}
+    ((reply, requests),) = offline(ask, cli, [call])
+    assert requests[0][0]["x-gate"] == "open-sesame-42"
+    assert "open-sesame" not in reply.transcript
+
+
+def test_an_accounts_cap_on_tokens_is_no_fault_of_the_agents(cli, request_for):
+    capped = ("error", 400, "Request too large for it on tokens per min (TPM): Limit 30000.")
+    ((fault, _),) = offline(ask, cli, [([NOTHING, capped], request_for(), {})])
+    assert fault.kind == "fatal" and "raise the account's limit" in fault.message
+
+
+def test_codex_runs_on_a_subscriptions_token(request_for):
+    token = "at-made-up-0123456789"
+    reply, requests = offline(with_a_token, request_for(), CODEX_ACCESS_TOKEN=token)
+    assert reply.text == "Done." and token not in reply.transcript
+    assert requests[0][0]["authorization"] == f"Bearer {token}"
+    assert requests[0][0]["chatgpt-account-id"] == "a"
+
+
+def with_a_token(request):
+    with serving([("shell", "env"), DONE]) as server:
+        os.environ["CODEX_AUTHAPI_BASE_URL"] = server.url
+        given = settings("codex", server, env=["CODEX_AUTHAPI_BASE_URL"])
+        given["parameters"]["chatgpt_base_url"] = f"{server.url}/backend-api"
+        return asyncio.run(LocalExecutor().ask(Model(**given), request)), server.requests

@@ -142,8 +142,10 @@ def test_a_command_that_was_cut_off_is_not_run(tmp_path):
 def test_newer_openai_models_cache_the_newest_message(tmp_path):
     with MockServer(in_order(bash("true"), bash("true"), bash("true"))) as server:
         run(tmp_path, server, {"id": "openai/gpt-6-luna"})
-    marked = ["breakpoint" in json.dumps(one) for one in server.calls[3].body["messages"]]
-    assert marked == [True, False, False, False, False, True, False, True]
+    marked = ["breakpoint" in json.dumps(one) for one in server.calls[3].messages]
+    assert [place for place, is_marked in enumerate(marked) if is_marked] == [0, 7, 10]
+    sealed = [one.get("encrypted_content") for one in server.calls[3].messages]
+    assert list(filter(None, sealed)) == ["sealed-0", "sealed-1", "sealed-2"]
 
 
 def test_a_server_that_drops_old_steps_stops_the_run(tmp_path):
@@ -208,7 +210,7 @@ def test_a_dry_run_calls_nothing(tmp_path):
 @pytest.mark.parametrize(
     ("model", "words"),
     [
-        ({"id": "local/any"}, "only for an openai/ or anthropic/ model"),
+        ({"id": "local/any"}, "only for a hosted model"),
         ({"max_cost": 1, "prices": None}, "cannot be held to `max_cost`"),
         ({"tools": ["Read"]}, "cannot apply `tools`"),
     ],

@@ -20,6 +20,7 @@ from benchmaker.agents.sandbox.network import own_addresses
 from benchmaker.errors import BadInput
 from benchmaker.spec.agent import Sandboxing
 from tests.podman_support import podman_image
+from tests.scenario import write_benchmark
 from tests.support import program
 
 CONFINING = ["bubblewrap", "podman"]
@@ -282,3 +283,18 @@ def test_a_sandbox_that_cannot_start_is_refused(monkeypatch, tmp_path):
 def test_python_has_pytest_and_installs_into_the_box(kind):
     code = "import pytest, sys, os; print(sys.prefix == os.environ['HOME'] + '/.venv')"
     assert shell(settings_for(kind), f'python -c "{code}"').stdout == "True\n"
+
+
+def test_a_bubblewrap_that_has_no_size_option_works(tmp_path):
+    """As Ubuntu 22.04's, which is 0.6."""
+    real = program("bwrap")
+    (old := tmp_path / "bwrap").write_text(
+        '#!/bin/sh\ncase "$*" in --help) exit;; *--size*) echo Unknown option >&2; exit 1;; esac\n'
+        f'exec {real} "$@"\n'
+    )
+    old.chmod(0o755)
+    agent = {"id": "command/a", "command": ["sh", "-c", "echo right > /dev/shm/a; cat /dev/shm/a"]}
+    path = write_benchmark(tmp_path / "in", tasks=1, models=[agent], sandbox="bubblewrap")
+    code = "import benchmaker, sys; assert benchmaker.run(*sys.argv[1:]).score.sum() == 4"
+    env = os.environ | {"PATH": f"{tmp_path}:{os.environ['PATH']}"}
+    subprocess.run([sys.executable, "-c", code, path, tmp_path / "run"], env=env, check=True)

@@ -20,7 +20,7 @@ def benchmark(folder, server, kind="openai", tasks=4, model=None, **fields):
 
 def left(run):
     with reading(run) as ledger:
-        return shortfall(ledger)
+        return (found := shortfall(ledger)) and found.in_words()
 
 
 def sizes(server):

@@ -112,6 +112,7 @@ def test_what_expired_or_failed_is_unscored_and_resumable(tmp_path, server, kind
     assert Counter(trials.status) == {"infrastructure_error": 58, "completed": 2}
     assert (trials.failed_attempts.sum(), sizes(server)) == (58 * broke, [60])
     assert trials.cost_usd.sum() == pytest.approx(CALL_USD)
+    assert ("resume" in left(run)) == (failure == EXPIRED or failure.status == 500)
     server.script = skill_helps
     trials = benchmaker.run(path, run, batch=True)
     assert (trials.score.count(), sizes(server), len(server.billed)) == (60, [60, 58], 60)

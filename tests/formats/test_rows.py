@@ -242,6 +242,8 @@ def hub(tmp_path, monkeypatch):
     cached, commit = tmp_path / "hub/datasets--acme--tickets", "a" * 40
     (cached / "refs").mkdir(parents=True)
     (cached / "refs/main").write_text(commit)
+    (cached / "refs/refs/convert").mkdir(parents=True)
+    (cached / "refs/refs/convert/parquet").write_text(commit)
     (data := cached / "snapshots" / commit / "data").mkdir(parents=True)
     FRAME[:1].to_parquet(data / "test-00000-of-00002.parquet")
     FRAME[1:].to_parquet(data / "test-00001-of-00002.parquet")
@@ -270,10 +272,26 @@ def hub(tmp_path, monkeypatch):
 def test_a_data_set_on_the_hub(read, refused, hub):
     for address in ("hf://datasets/acme/tickets", "hf://datasets/acme/tickets@main/data/test*"):
         assert seen(read(address)) == seen(read(FRAME))
+    assert seen(read("hf://datasets/acme/tickets@refs/convert/parquet")) == seen(read(FRAME))
     hub.append("hard/test-00000-of-00001.parquet")
     assert "`data/test*.parquet`, `hard/test*.parquet`" in refused("hf://datasets/acme/tickets")
     assert "could not be fetched" in refused("hf://datasets/acme/other/test.csv")
     assert "write hf://datasets/OWNER/NAME" in refused("hf://acme")
+
+
+def test_a_class_label_is_its_name_and_gives_its_number_on_request(server, tmp_path):
+    from datasets import ClassLabel, Dataset
+
+    rows = {"text": ["Good.", "Bad."], "label": [1, 0], "words": [["no", "yes"]] * 2}
+    labelled = Dataset.from_dict(rows).cast_column("label", ClassLabel(names=["neg", "pos"]))
+    labelled.to_parquet(tmp_path / "cases.parquet")
+    keys = ("{{ label }}", "{{ words[label | int] }}")
+    checks = [{"name": "exact_answer", "args": {"answer": key}} for key in keys]
+    path = write_benchmark(tmp_path, server)
+    block = {"rows": "cases.parquet", "prompt": "{{ text }}", "checks": checks}
+    path.write_text(yaml.safe_dump(yaml.safe_load(path.read_text()) | {"tasks": [block]}))
+    server.script = lambda call: "pos" if "Good." in call.said else "no"
+    assert set(benchmaker.run(path, tmp_path / "run").score) == {0.5}
 
 
 def test_defaults_and_files_reach_each_row(server, save, tmp_path):

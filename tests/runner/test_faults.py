@@ -21,7 +21,7 @@ pytestmark = pytest.mark.usefixtures("quick_retries")
 
 def left(run):
     with reading(run) as ledger:
-        return shortfall(ledger)
+        return (found := shortfall(ledger)) and found.in_words()
 
 
 @pytest.mark.parametrize("failure", [Raw(503), Raw(429), Raw(None)])
@@ -214,12 +214,13 @@ def test_spent_credit_stops_at_once_and_a_resume_finishes(tmp_path, server):
 
 
 @pytest.mark.parametrize(
-    "refusal", [Raw(429, {"error": "Request too large for it"}), Raw(403, {"error": "guardrail"})]
+    "refusal", [Raw(413, {"error": "request_too_large"}), Raw(400, {"error": "Bad picture."})]
 )
 def test_a_task_that_is_always_turned_away_is_asked_once(tmp_path, server, refusal):
     server.script = lambda call: refusal if call.said == ["Question 0?"] else "right"
     trials = benchmaker.run(write_benchmark(tmp_path, server), tmp_path / "run", concurrency=2)
     assert (trials.score.count(), len(server.calls), trials.failed_attempts.sum()) == (12, 16, 0)
+    assert "will happen again" in left(tmp_path / "run") and "resume" not in left(tmp_path / "run")
 
 
 def test_only_the_subjects_models_and_no_judges_faults_are_recorded(tmp_path, server):

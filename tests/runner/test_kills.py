@@ -17,9 +17,9 @@ RUNS = f"""
 import gc, os, sys
 from benchmaker import run
 from benchmaker.spec.benchmark import read_benchmark
-from benchmaker.subjects.openai_chat import OpenAIChat
+from benchmaker.subjects.hosted import Hosted
 
-unused = OpenAIChat(read_benchmark(sys.argv[1]).models[0])
+unused = Hosted(read_benchmark(sys.argv[1]).models[0])
 gc.freeze()
 for _ in sys.stdin:
     if not (child := os.fork()):

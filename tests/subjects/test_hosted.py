@@ -11,8 +11,8 @@ from benchmaker import BadInput
 from benchmaker.runner.executor import LocalExecutor
 from benchmaker.spec.model import Model
 from benchmaker.subjects.base import Fault, Message, Request, Usage
+from benchmaker.subjects.hosted import Hosted
 from benchmaker.subjects.prices import cost_of
-from benchmaker.subjects.server import NO_KEY, key_for
 from tests.mock_server import Raw, anthropic_message, completion
 
 HELLO = Request((Message("user", "Hello"),), ("skill", "task"))
@@ -21,7 +21,7 @@ both_providers = pytest.mark.parametrize("kind", ["openai", "anthropic"])
 
 def ask(server, response, kind="openai", name="mock", request=HELLO, **settings):
     server.script = response if callable(response) else lambda _: response
-    address = server.url if kind == "openai" else server.address
+    address = server.address if kind == "anthropic" else server.url
 
     async def once():
         executor = LocalExecutor()
@@ -49,14 +49,16 @@ def test_cached_tokens_count_once_for_either_provider(server):
 
 
 def test_each_kind_of_token_has_its_own_price():
-    million = Usage(10**6, 10**6, 0, 10**6)
-    assert cost_of(Model(id="openai/gpt-4o-mini"), million) == pytest.approx(0.15 + 0.075 + 0.6)
-    own = Model(id="openai/gpt-4o-mini", prices={"input": 1, "cache_read": 0.5, "output": 4})
+    million, thousand = Usage(10**6, 10**6, 0, 10**6), Usage(1000, 1000, 0, 1000)
+    assert cost_of(Model(id="openai/gpt-6-luna"), thousand) == pytest.approx(0.61 / 1000)
+    own = Model(id="openai/gpt-6-luna", prices={"input": 1, "cache_read": 0.5, "output": 4})
     assert cost_of(own, million) == 5.5
     for name in ("openai/llama3", "openai/gpt-oss-120b"):
         assert cost_of(Model(id=name, base_url="http://localhost:1/v1"), million) is None
     assert cost_of(own, Usage()) is None
-    usual, flex = (Model(id="openai/gpt-5", parameters=p) for p in ({}, {"service_tier": "flex"}))
+    usual, flex = (
+        Model(id="openai/gpt-6-luna", parameters=p) for p in ({}, {"service_tier": "flex"})
+    )
     assert cost_of(flex, Usage(1000, 0, 0, 0)) == cost_of(usual, Usage(1000, 0, 0, 0)) / 2
 
 
@@ -97,11 +99,11 @@ def test_a_poor_answer_is_an_outcome(server, kind, response, text, stop_reason):
 
 
 def test_a_reasoning_model_gets_only_parameters_that_it_accepts(server):
-    ask(server, "a", name="gpt-5-mini", max_tokens=99, reasoning_effort="low")
+    ask(server, "a", name="gpt-5.5", api="chat", max_tokens=99, reasoning_effort="low")
     ask(server, "a", name="llama", max_tokens=99, temperature=0, parameters={"top_k": 5})
     reasoning, plain = ({**call.body, "messages": None} for call in server.calls)
     assert reasoning == {
-        "model": "gpt-5-mini",
+        "model": "gpt-5.5",
         "messages": None,
         "max_completion_tokens": 99,
         "reasoning_effort": "low",
@@ -130,7 +132,7 @@ def test_the_skill_is_marked_for_anthropics_prompt_cache(server):
         (Raw(307, headers={"location": "/elsewhere"}), "fatal", 0),
         (Raw(429), "limit", 0),
         (Raw(400, {"error": {"message": "Your credit balance is too low"}}), "limit", 0),
-        (Raw(400, {"error": {"message": "prompt is too long"}}), "rejected", 0),
+        (Raw(400, {"error": {"message": "prompt is too long"}}), "overflow", 0),
         (Raw(400, {"error": {"message": "flagged: 'my billing is wrong'"}}), "rejected", 0),
         (Raw(529), "passing", 0),
         (Raw(504), "passing", None),
@@ -182,8 +184,8 @@ def test_only_the_named_key_is_sent_and_an_echo_of_it_is_removed(server, kind, m
 def test_the_providers_key_does_not_go_to_another_host_unasked(monkeypatch):
     monkeypatch.delenv("OPENAI_BASE_URL", raising=False)
     monkeypatch.setenv("OPENAI_API_KEY", "made-up-key-1")
-    assert key_for(Model(id="openai/a", base_url="https://other.example/v1")) == NO_KEY
-    assert key_for(Model(id="openai/a")) == "made-up-key-1"
+    assert Hosted(Model(id="openai/a", base_url="https://other.example/v1")).key is None
+    assert Hosted(Model(id="openai/a")).key == "made-up-key-1"
     monkeypatch.delenv("OPENAI_API_KEY")
     with pytest.raises(BadInput, match="set the variable OPENAI_API_KEY"):
-        key_for(Model(id="openai/a"))
+        Hosted(Model(id="openai/a"))

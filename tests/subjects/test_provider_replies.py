@@ -15,7 +15,6 @@ def error(status, message, **more):
 
 NO_QUOTA = error(429, "You exceeded your current quota.", code="insufficient_quota")
 TOO_LARGE = error(429, "Request too large for m on tokens per min (TPM): Limit 30000.")
-GUARDRAIL = error(403, "Request blocked: prompt injection patterns detected", code=403)
 GEMINI_KEY = Raw(400, [error(400, "API key not valid. Please pass a valid API key.").body])
 GEMINI_QUOTA = error(429, "You exceeded your current quota.", details=[{"retryDelay": "37s"}])
 
@@ -28,8 +27,7 @@ GEMINI_QUOTA = error(429, "You exceeded your current quota.", details=[{"retryDe
         (Raw(402), "limit", False, math.inf),
         (Raw(402, headers={"retry-after": "2"}), "limit", False, 2),
         (GEMINI_QUOTA, "limit", False, 37),
-        (TOO_LARGE, "rejected", False, None),
-        (GUARDRAIL, "rejected", False, None),
+        (TOO_LARGE, "fatal", False, None),
         (Raw(403), "fatal", False, None),
         (GEMINI_KEY, "fatal", False, None),
         (error(400, "`temperature` is deprecated for this model."), "fatal", False, None),
@@ -92,7 +90,7 @@ def test_ollama_gets_the_limit_that_it_heeds(server):
 
 
 def test_a_claude_that_thinks_by_default_has_room_for_it(server):
-    for name in ("claude-sonnet-5-6", "claude-opus-5", "claude-sonnet-4-6", "claude-3-5-haiku-1"):
+    for name in ("claude-sonnet-5-6", "claude-opus-5", "claude-sonnet-4-6", "claude-haiku-4-5"):
         ask(server, "a", "anthropic", name)
     assert [call.body["max_tokens"] for call in server.calls] == [32_000, 32_000, 8192, 8192]
 

@@ -3,11 +3,10 @@
 from dataclasses import replace
 
 from benchmaker.agents.builtin.library import Library
-from benchmaker.agents.builtin.wire import Tool
 from benchmaker.spec.arm import Arm
 from benchmaker.spec.model import Model
 from benchmaker.spec.task import Task
-from benchmaker.subjects.base import Request
+from benchmaker.subjects.base import Request, Tool
 
 OPENING = (
     "You are an agent with a shell. Do what the user asks, working in the current folder, which "
@@ -47,7 +46,7 @@ def briefed(request: Request, model: Model, arm: Arm, task: Task, library: Libra
     return replace(
         request,
         system=system_for(model, arm, task, library),
-        tools=tuple(tool.offered_to(model) for tool in tools_for(model, library)),
+        tools=tuple(tools_for(model, library)),
         arm=None,
         attachments=None,
         workspace=None,

@@ -7,15 +7,15 @@ from functools import lru_cache
 
 from benchmaker.agents.activation import shows_a_skill
 from benchmaker.agents.base import CLAUDE_CODE_ONLY
-from benchmaker.agents.builtin.wire import Output
 from benchmaker.arms.discovery import description_in, why_not_offered
 from benchmaker.errors import BadInput
 from benchmaker.spec.arm import Arm
 from benchmaker.spec.model import Model
-from benchmaker.spec.skill import instructions_in
+from benchmaker.spec.skill import OWN_FOLDER, instructions_in
 from benchmaker.spec.task import Task
 from benchmaker.spec.tree import Tree
 from benchmaker.subjects.answer import ToolCall
+from benchmaker.subjects.base import Output
 
 FOLDER = ".agents/skills"  # in the home folder
 MAX_FILE = 200_000  # characters of a reference that a chat model reads
@@ -64,6 +64,7 @@ class Library:
             return Output(f"There is no such skill. The skills are: {known}.", failed=True)
         text, others = instructions_in(self._texts[name]), list(self._beside(name))
         if others and self._has_shell:
+            text = text.replace(OWN_FOLDER, f"$HOME/{FOLDER}/{name}")
             text += f"\n\nThis skill's files are in ~/{FOLDER}/{name}/, and its paths start there."
         elif others:
             text += f"\n\nYou can open its files with Read: {', '.join(others[:_MOST_LISTED])}"

@@ -5,7 +5,6 @@ resumed loop pays for nothing twice, and has only the turns, money and time that
 """
 
 import json
-import re
 import time
 from collections.abc import Iterator
 from contextlib import AsyncExitStack
@@ -17,23 +16,20 @@ from benchmaker.agents.builtin.briefing import BASH, SKILL, briefed, tools_for
 from benchmaker.agents.builtin.library import Library
 from benchmaker.agents.builtin.shell import COMMAND_SECONDS, Shell, open_shell
 from benchmaker.agents.builtin.subject import chat_model_of
-from benchmaker.agents.builtin.wire import Json, Output, calls_in, exchange
 from benchmaker.agents.sandbox import SandboxFault
 from benchmaker.runner.calls import Calls
 from benchmaker.runner.executor import storable, storable_fault
 from benchmaker.runner.ledger import Ledger
 from benchmaker.runner.plan import Trial
 from benchmaker.subjects.answer import ToolCall
-from benchmaker.subjects.base import Fault, Message, Reply, Request
-from benchmaker.subjects.secrets import secrets_of
+from benchmaker.subjects.base import Fault, Message, Output, Reply, Request
+from benchmaker.subjects.hosted import calls_in
+from benchmaker.subjects.keys import secrets_of
+from benchmaker.subjects.wire import MALFORMED
 
 AGENT_TURNS, CHAT_TURNS = 100, 20  # where the model sets no `max_turns`
 
 _NOT_RUN = "[Not run: the agent's time or disk is used up.]"
-_CONTEXT_IS_FULL = re.compile(
-    r"(?i)context[ _](length|window|size|limit)|prompt is too long|maximum context|"
-    r"input token count|too many (input )?tokens|request.too.large"
-)
 
 
 async def answer(trial: Trial, calls: Calls, ledger: Ledger, step: str, request: Request) -> Reply:
@@ -85,7 +81,7 @@ class _Loop:
                 reply = await self.calls.ask(trial, "subject", step, model, request)
             except Fault as fault:
                 # Left unscored, the trials that flounder longest would drop out of the mean.
-                if self.steps and _CONTEXT_IS_FULL.search(fault.message):
+                if self.steps and fault.kind == "overflow":
                     return "truncated"
                 raise
             self.steps.append(reply)
@@ -135,6 +131,8 @@ class _Loop:
     async def _use(self, call: ToolCall) -> Output:
         """A call that makes no sense gets an error, and has used up its turn like any other."""
         tools = {tool.name: tool for tool in tools_for(self.trial.model, self.library)}
+        if call.name == MALFORMED:
+            return Output("Your tool call could not be read. Make it again, in proper form.", True)
         if not (tool := tools.get(call.name)):
             return Output(f"There is no such tool. The tools are: {', '.join(tools)}.", True)
         if not isinstance(text := call.input.get(tool.argument), str):
@@ -178,17 +176,18 @@ class _Loop:
 def _with(request: Request, steps_of_turns: list[list[Reply]]) -> Request:
     """Each of the user's messages is followed by the steps that it led to."""
     messages: list[Message] = []
-    verbatim: dict[int, list[Json]] = {}
+    replies: dict[int, Reply] = {}
     # Counted from the end, as an arm may open with turns of its own.
     steps_after = dict(zip(count(len(request.messages) - 1, -2), reversed(steps_of_turns)))
     for place, message in enumerate(request.messages):
+        if place in request.replies:
+            replies[len(messages)] = request.replies[place]
         messages.append(message)
         for step in steps_after.get(place, ()):
-            said, results = exchange(step, len(messages))
-            verbatim |= {len(messages): said, len(messages) + 1: results}
+            replies[len(messages)] = step
             outputs = "\n".join(text for text, _ in step.outputs or ())
             messages += [Message("assistant", step.text), Message("user", outputs)]
-    return replace(request, messages=tuple(messages), verbatim=verbatim, goes_on=True)
+    return replace(request, messages=tuple(messages), replies=replies, goes_on=True)
 
 
 def _total(values: list[float | None]) -> float | None:

@@ -6,7 +6,6 @@ from contextlib import asynccontextmanager
 from dataclasses import dataclass
 
 from benchmaker.agents.builtin.library import FOLDER
-from benchmaker.agents.builtin.wire import Output
 from benchmaker.agents.sandbox import Box, Job
 from benchmaker.agents.sandbox.process import in_thread
 from benchmaker.agents.workspace.changes import unpack
@@ -18,8 +17,8 @@ from benchmaker.spec.agent import Sandboxing
 from benchmaker.spec.arm import SKILL_FOLDER
 from benchmaker.spec.model import Model
 from benchmaker.spec.tree import Tree
-from benchmaker.subjects.base import Request
-from benchmaker.subjects.secrets import scrub, secrets_of
+from benchmaker.subjects.base import Output, Request
+from benchmaker.subjects.keys import scrub, secrets_of
 
 COMMAND_SECONDS = 300
 MAX_OUTPUT = 30_000  # characters that the model is shown

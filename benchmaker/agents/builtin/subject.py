@@ -6,11 +6,11 @@ from benchmaker.agents.base import refuse_if_unequipped
 from benchmaker.agents.builtin.briefing import BASH, OPENING, SKILL
 from benchmaker.agents.sandbox import check_sandbox
 from benchmaker.errors import BadInput
-from benchmaker.registry import load
 from benchmaker.spec.agent import Sandboxing
 from benchmaker.spec.identity import identity
 from benchmaker.spec.model import Model
-from benchmaker.subjects.base import Fault, Reply, Request, Subject
+from benchmaker.subjects.base import Fault, Reply, Request
+from benchmaker.subjects.hosted import Hosted
 from benchmaker.subjects.prices import can_be_priced
 
 CALL_SECONDS = 600
@@ -40,7 +40,7 @@ class BuiltInAgent:
                 f"{model.label}: its price is unknown, so it cannot be held to `max_cost`; give "
                 "it `prices: {input: ..., output: ...}`."
             )
-        self._chat: Subject = load(chat.traits.target)(chat)
+        self._chat = Hosted(chat)
 
     async def version(self) -> str | None:
         await check_sandbox(self._model.sandbox or Sandboxing())

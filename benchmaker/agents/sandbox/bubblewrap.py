@@ -23,8 +23,9 @@ from benchmaker.agents.sandbox.view import installed_copies, mounts
 # The first process of the job's own PID namespace takes all the others with it.
 CONFINED = (
     "--unshare-all --unshare-user --uid 1000 --gid 1000 --hostname sandbox --cap-drop ALL "
-    "--die-with-parent --proc /proc --dev /dev --size 268435456 --tmpfs /dev/shm"
+    "--die-with-parent --proc /proc --dev /dev"
 )
+SHARED_MEMORY = 2**28  # bytes
 LARGE = 600  # files
 _ACCOUNTS = {"passwd": "agent:x:1000:1000::/home/agent:/bin/bash\n", "group": "agent:x:1000:\n"}
 
@@ -37,6 +38,7 @@ class Bubblewrap(HostBox):
         for name, text in _ACCOUNTS.items():
             (self.root / name).write_text(text)
         write_resolver(self.root)
+        (self.root / "shm").mkdir()
 
     async def start_from(self, saved: Path) -> None:
         """Under an overlay, which costs no time. But the folders below one cannot be renamed in
@@ -69,6 +71,10 @@ class Bubblewrap(HostBox):
                 yield "--overlay-src", below, "--overlay", folder, f"{folder}.work", place
             else:
                 yield "--ro-bind" if folder == self.given else "--bind", folder, place
+        if _limits_sizes():
+            yield "--size", SHARED_MEMORY, "--tmpfs", "/dev/shm"
+        else:  # on the disk, where the watch sees it fill
+            yield "--bind", self.root / "shm", "/dev/shm"
         for name in _ACCOUNTS:
             yield "--ro-bind", self.root / name, f"/etc/{name}"
         if self.has_own_network(job):
@@ -130,6 +136,12 @@ def _first_process(bubblewrap: int) -> int:
 def _is_large(folder: Path) -> bool:
     names = (name for _, _, names in os.walk(folder) for name in names)
     return any(islice(names, LARGE, None))
+
+
+@cache
+def _limits_sizes() -> bool:
+    """`--size` came with bubblewrap 0.7, and Ubuntu 22.04 has 0.6."""
+    return b"--size" in subprocess.run(["bwrap", "--help"], capture_output=True).stdout
 
 
 @cache

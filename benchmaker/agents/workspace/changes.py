@@ -8,7 +8,7 @@ from collections.abc import Iterable, Mapping
 from benchmaker.errors import BadInput
 from benchmaker.saving import refuse_newer
 from benchmaker.spec.tree import File, Tree
-from benchmaker.subjects.secrets import scrub
+from benchmaker.subjects.keys import scrub
 
 FORMAT = 1
 

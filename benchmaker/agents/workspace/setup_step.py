@@ -14,7 +14,7 @@ from benchmaker.agents.sandbox import Box, Finished, Job, SandboxFault
 from benchmaker.agents.workspace.cache import own_folder
 from benchmaker.agents.workspace.package_index import asked_for, logins_left_out, setup_variables
 from benchmaker.spec.identity import identity
-from benchmaker.subjects.secrets import MIN_LENGTH, scrub
+from benchmaker.subjects.keys import MIN_LENGTH, scrub
 
 SETUP_SECONDS = 900
 QUIET_SECONDS = 5

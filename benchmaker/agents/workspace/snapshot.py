@@ -10,7 +10,7 @@ from benchmaker.agents.sandbox.task_container import TaskContainer, lines
 from benchmaker.agents.workspace.image_changes import archive_of, entries, pack, unpack
 from benchmaker.spec.repo import INSTRUCTIONS
 from benchmaker.spec.tree import File
-from benchmaker.subjects.secrets import scrub
+from benchmaker.subjects.keys import scrub
 
 MAX_SHOWN_FILES = 200
 MAX_SHOWN_BYTES = 20_000

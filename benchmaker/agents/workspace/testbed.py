@@ -5,7 +5,7 @@ from collections.abc import Iterable
 from benchmaker.agents.sandbox.task_container import OURS, TaskContainer, lines
 from benchmaker.agents.workspace.image_changes import pack, unpack
 from benchmaker.spec.repo import INSTRUCTION_FOLDERS, INSTRUCTIONS
-from benchmaker.subjects.secrets import scrub
+from benchmaker.subjects.keys import scrub
 
 _NO_ANSWER = ("__pycache__/", "*.pyc", ".pytest_cache/", "*.egg-info/", "node_modules/", ".venv/")
 _LARGEST_NEW_FILE = "10240k"

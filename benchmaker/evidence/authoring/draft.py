@@ -21,6 +21,7 @@ from benchmaker.evidence.checking.wording import Prompts, triples, words
 from benchmaker.evidence.findings import clipped
 from benchmaker.grading.grade import GraderFault
 from benchmaker.runner.background import run_to_end
+from benchmaker.runner.progress import Shortfall
 from benchmaker.spec.benchmark import Limits
 from benchmaker.spec.model import Model
 from benchmaker.spec.reading import as_text
@@ -47,7 +48,7 @@ class Drafted(NamedTuple):
     tasks: list[Task]
     dropped: list[str]  # why, for each
     spent: str
-    unfinished: str | None
+    unfinished: Shortfall | None
 
 
 def samples_from(paths: Sequence[Path], skill: Skill) -> dict[str, str]:
@@ -128,7 +129,7 @@ def draft(
             # A gap would change every later question, and a resume would pay for them again.
             numbers = takewhile(lambda _: not questioner.unanswered, range(count))
             await questioner.each(numbers, lambda number: one(questioner, number), at_once=1)
-            return Drafted(kept, dropped, questioner.spent, next(iter(questioner.unanswered), None))
+            return Drafted(kept, dropped, questioner.spent, questioner.shortfall())
 
     return run_to_end(draft_all())
 

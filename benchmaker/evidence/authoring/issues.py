@@ -16,6 +16,7 @@ from benchmaker.repos.mining.interface import interface_of
 from benchmaker.repos.mining.miner import FULL, THIN, Miner
 from benchmaker.repos.mining.records import SCRATCH
 from benchmaker.repos.tasks import read_repo_task
+from benchmaker.runner.progress import Shortfall
 from benchmaker.spec.benchmark import Limits
 from benchmaker.spec.identity import identity
 from benchmaker.spec.model import Model
@@ -36,7 +37,7 @@ class Leak(BaseModel):
 class Rewritten(NamedTuple):
     refused: dict[str, str]  # by task: why it keeps the prompt that it had
     spent: str
-    unfinished: str | None
+    unfinished: Shortfall | None
 
 
 async def write_issues(
@@ -67,7 +68,7 @@ async def write_issues(
     calls = miner.out / SCRATCH / "calls"
     async with questioning(calls, [writer], Limits(usd=usd), patience) as questioner:
         await questioner.each(list(filter(is_due, commits)), rewrite)
-        return Rewritten(refused, questioner.spent, next(iter(questioner.unanswered), None))
+        return Rewritten(refused, questioner.spent, questioner.shortfall())
 
 
 async def _issue_for(

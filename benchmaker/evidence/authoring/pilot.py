@@ -28,7 +28,7 @@ from benchmaker.plurals import counted
 from benchmaker.runner.background import run_to_end
 from benchmaker.runner.ledger import FILE, Ledger, reading
 from benchmaker.runner.plan import Plan
-from benchmaker.runner.progress import shortfall
+from benchmaker.runner.progress import Shortfall, shortfall
 from benchmaker.runner.run import Options, run_plan
 from benchmaker.spec.arm import Arm
 from benchmaker.spec.model import Model
@@ -63,7 +63,7 @@ class Outcome(NamedTuple):
     tasks: int  # done this time
     findings: list[Issue]  # on the benchmark as it is, earlier ones included
     spent: str
-    unfinished: str | None
+    unfinished: Shortfall | None
 
 
 def pilot(
@@ -123,7 +123,7 @@ class _Piloting:
 
     async def run(
         self, folder: Path, earlier: Path | None, patience: float
-    ) -> tuple[str, str | None]:
+    ) -> tuple[str, Shortfall | None]:
         benchmark = self.recorded.benchmark
         blind = replace(benchmark, models=tuple(self.models), arms={"bare": Arm("bare")})
         plan = Plan(blind, tuple(self.tasks), self.repeats, "bare", "full")
@@ -140,8 +140,9 @@ class _Piloting:
 
             await questioner.each(self.tasks, audit)
             left = len(self.recorded.unpiloted(self.record))
-            why = next(iter(questioner.unanswered), None) or shortfall(questioner.ledger)
-            return questioner.spent, f"{counted(left, 'task')} not piloted. {why}" if left else None
+            why = questioner.shortfall() or shortfall(questioner.ledger) or Shortfall("")
+            undone = why._replace(what=f"{counted(left, 'task')} not piloted. {why.what}".strip())
+            return questioner.spent, undone if left else None
 
     def _reusable(self, earlier: Path | None) -> Path | None:
         """An answer given blind is as good under a mended key."""

@@ -18,6 +18,7 @@ from benchmaker.runner.calls import Calls, Unanswered
 from benchmaker.runner.executor import LocalExecutor
 from benchmaker.runner.ledger import Ledger, owning
 from benchmaker.runner.plan import Trial
+from benchmaker.runner.progress import Shortfall
 from benchmaker.runner.scheduler import FAILURES_IN_A_ROW
 from benchmaker.spec.arm import Arm
 from benchmaker.spec.benchmark import Benchmark, Limits
@@ -64,7 +65,7 @@ def room_of(model: Model) -> int:
 class Questioner:
     def __init__(self, ledger: Ledger, calls: Calls) -> None:
         self.ledger, self._calls = ledger, calls
-        self.unanswered: list[str] = []  # why, for each item
+        self.unanswered: list[Exception] = []  # why, for each item
         self._failures = 0
 
     def asker(self, model: Model) -> Ask:
@@ -93,7 +94,7 @@ class Questioner:
                     await work(item)
                     self._failures = 0
                 except (Fault, GraderFault, Unanswered, Stop) as fault:
-                    self.unanswered.append(str(fault))
+                    self.unanswered.append(fault)
                     self._failures += 1
                     if self._failures >= FAILURES_IN_A_ROW:
                         self._calls.stopped = self._calls.stopped or str(fault)
@@ -105,6 +106,13 @@ class Questioner:
         await asyncio.gather(*(worker() for _ in range(at_once)))
         if any(health.unusable for health in self._calls.health.values()):
             raise BadInput(self._calls.why_stopped())
+
+    def shortfall(self, undone: str = "") -> Shortfall | None:
+        """Why some items got no answer, after the words `undone`; None if all did."""
+        if not self.unanswered:
+            return None
+        is_lasting = all(isinstance(one, Fault) and one.lasts for one in self.unanswered)
+        return Shortfall(f"{undone} {str(self.unanswered[0]).rstrip('.')}.".strip(), is_lasting)
 
     @property
     def spent(self) -> str:

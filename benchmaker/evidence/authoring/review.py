@@ -30,6 +30,7 @@ from benchmaker.judges.verdicts import prompt
 from benchmaker.plurals import counted
 from benchmaker.runner.background import run_to_end
 from benchmaker.runner.ledger import owning, reading
+from benchmaker.runner.progress import Shortfall
 from benchmaker.spec.identity import identity
 from benchmaker.spec.reading import read_yaml
 from benchmaker.spec.task import Task, Written
@@ -80,7 +81,7 @@ def by_model(
     due = [*tasks, *[None] * (record.design != recorded.versions[None])]
     measured, findings = _measured(run), list[Issue]()
 
-    async def read_all() -> tuple[str, str | None]:
+    async def read_all() -> tuple[str, Shortfall | None]:
         limits, folder = recorded.benchmark.given.budget, out / recorded.benchmark.identity
         async with questioning(folder, [reviewer], limits, patience) as questioner:
 
@@ -104,11 +105,8 @@ def by_model(
                     findings.append(Issue.of(name, version, kind, text, record.reviewer))
 
             await questioner.each(due, read)
-            left = questioner.unanswered
-            return (
-                questioner.spent,
-                f"{counted(len(left), 'part')} not read. {left[0]}" if left else None,
-            )
+            undone = f"{counted(len(questioner.unanswered), 'part')} not read."
+            return questioner.spent, questioner.shortfall(undone)
 
     try:
         spent, unfinished = run_to_end(read_all()) if due else ("Nothing was spent.", None)

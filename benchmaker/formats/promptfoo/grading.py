@@ -85,7 +85,7 @@ class _Grading:
         own = self.task.assertions
         details = self.answer.details or {}
         output = details.get("output", self.answer.text)
-        if calls_tools := bool(details.keys() & {"tool_calls", "content"}):
+        if calls_tools := bool(details.keys() & {"tool_calls", "content", "items"}):
             output = output_of(details)
         elif self._of_model.parses:
             output = parsed_if_json(output)

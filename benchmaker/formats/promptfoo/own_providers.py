@@ -27,8 +27,8 @@ from benchmaker.formats.promptfoo.values import as_json, as_output, as_string, p
 from benchmaker.spec.identity import identity
 from benchmaker.spec.model import Model
 from benchmaker.subjects.base import Fault, Reply, Request, Usage
-from benchmaker.subjects.http_faults import fault_from
-from benchmaker.subjects.secrets import scrub, secrets_of
+from benchmaker.subjects.http_faults import Refusal
+from benchmaker.subjects.keys import scrub, secrets_of
 
 _HTTP = re.compile(r"https?(://|$)")
 _HTTP_UNSUPPORTED = ("request", "auth", "signatureAuth", "tls", "transformRequest", "multipart")
@@ -163,7 +163,7 @@ class OwnProvider:
             why = str(error) if never_sent else type(error).__name__  # others quote the address
             raise Fault(f"it cannot be reached: {why}", began=not never_sent) from None
         if response.status >= 300:  # promptfoo would grade the error page
-            raise fault_from(response.status, text, response.headers, "the provider's key")
+            raise Refusal(response.status, text, response.headers).fault("the provider's key")
         data = parsed_if_json(text)
         if not self._model.script:
             return {"output": data or text}

@@ -16,38 +16,25 @@ from benchmaker.formats.promptfoo.configuration import (
 )
 from benchmaker.formats.promptfoo.nunjucks import with_env
 from benchmaker.formats.promptfoo.own_providers import is_own, own_model
+from benchmaker.providers import PROVIDERS, Provider
 from benchmaker.spec.identity import identity
 from benchmaker.spec.model import Model
 from benchmaker.spec.validation import validated
+from benchmaker.subjects.families import gpt_version, is_openai_reasoner
 
-_GEMINI = "https://generativelanguage.googleapis.com/v1beta/openai"
-# Where each speaks OpenAI's protocol, and the variables that may hold its key.
-_COMPATIBLE = {
-    "cerebras": ("https://api.cerebras.ai/v1", "CEREBRAS_API_KEY"),
-    "deepseek": ("https://api.deepseek.com/v1", "DEEPSEEK_API_KEY"),
-    "fireworks": ("https://api.fireworks.ai/inference/v1", "FIREWORKS_API_KEY"),
-    "github": ("https://models.github.ai/inference", "GITHUB_TOKEN"),
-    "google": (_GEMINI, "GOOGLE_API_KEY GEMINI_API_KEY"),
-    "groq": ("https://api.groq.com/openai/v1", "GROQ_API_KEY"),
-    "huggingface": ("https://router.huggingface.co/v1", "HF_TOKEN HF_API_TOKEN"),
-    "litellm": ("http://localhost:4000", ""),
-    "localai": ("http://localhost:8080/v1", ""),
-    "mistral": ("https://api.mistral.ai/v1", "MISTRAL_API_KEY"),
-    "ollama": ("http://localhost:11434", ""),
-    "openrouter": ("https://openrouter.ai/api/v1", "OPENROUTER_API_KEY"),
-    "perplexity": ("https://api.perplexity.ai", "PERPLEXITY_API_KEY"),
-    "togetherai": ("https://api.together.xyz/v1", "TOGETHER_API_KEY"),
-    "xai": ("https://api.x.ai/v1", "XAI_API_KEY"),
-    "azure": ("", "AZURE_API_KEY AZURE_OPENAI_API_KEY"),
+_ALIASES = {
+    "azureopenai": "azure",
+    "google": "gemini",
+    "hf": "huggingface",
+    "togetherai": "together",
 }
-_ALIASES = {"azureopenai": "azure", "hf": "huggingface"}
-_MODE = re.compile(r"(chat|messages|completion|responses):")
+_MODE = re.compile(r"(chat|messages|completion|responses|mantle):")
 _NO_CHAT = re.compile(
     r"(embeddings?|image|video|assistant|realtime|moderation|transcription|live|agents?|chatkit|"
     r"text-[a-z]+|codex|codex-[\w-]+|claude-agent-sdk|claude-code)(:|$)"
 )
-_REASONS = re.compile(r"(^|/)(o\d|gpt-([5-9]|\d\d(?!-turbo)))")
 _TAKES_TEMPERATURE = re.compile(r"claude-(3|[a-z]+-4(-[0-6]\b|-\d{8}|$))")
+_NO_DEFAULTS = ("gemini", "vertex", "ollama", "litellm")
 _LIMITS = ("max_completion_tokens", "max_output_tokens", "maxOutputTokens", "num_predict")
 _SENT = "top_p stop stop_sequences frequency_penalty presence_penalty response_format thinking"
 _SENT += " tools tool_choice parallel_tool_calls"
@@ -98,58 +85,65 @@ def model_of(config: Configuration, name: str, entry: dict[str, Any]) -> Model:
         return own_model(config, name, entry)
     vendor, _, served = entry["id"].partition(":")
     vendor = _ALIASES.get(vendor, vendor)
-    if vendor not in ("openai", "anthropic", *_COMPATIBLE) or _NO_CHAT.match(served):
+    if vendor not in PROVIDERS or _NO_CHAT.match(served):
+        why = "was retired by GitHub" if vendor == "github" else "is not supported"
         raise BadInput(
-            f"the provider `{entry['id']}` is not supported; name another model with --model, such "
+            f"the provider `{entry['id']}` {why}; name another model with --model, such "
             "as `openai/NAME`, `anthropic/NAME` or `claude-code/NAME`."
         )
     env = {**config.env, **with_env(mapping(entry.get("env"), "env"), config.env)}
     given = with_env(config.loaded(mapping(entry.get("config"), f"{name}: config")), env)
     given = mapping(given.get("generationConfig"), "generationConfig") | given
+    is_responses = vendor == "azure" and served.startswith("responses:")  # as no name shows it
     served = _MODE.sub("", served, count=1) if _MODE.match(served) else served
     if served in ("", "chat", "messages") and not (served := given.pop("model", None)):
         raise BadInput(f"the provider `{entry['id']}` names no model; add it after a colon.")
+    provider = PROVIDERS[vendor].serving(served, None)
     settings = {
-        "id": f"{'anthropic' if vendor == 'anthropic' else 'openai'}/{served}",
+        "id": f"{vendor}/{served}",
         "name": name,
-        "base_url": _address(vendor, given, env),
-        "api_key_env": _key_name(vendor, given, env),
+        "api": "responses" if is_responses else None,
+        "base_url": _address(vendor, provider, given, env),
+        "api_key_env": _key_name(vendor, provider, given, env),
         **_sampling(config, name, vendor, served, given),
     }
     return validated(Model, settings, f"provider {name}")
 
 
-def _address(vendor: str, given: dict[str, Any], env: dict[str, Any]) -> str | None:
-    start = vendor.upper()
+def _address(
+    vendor: str, provider: Provider, given: dict[str, Any], env: dict[str, Any]
+) -> str | None:
+    """None where the model finds it by itself."""
+    start, variable = vendor.upper(), provider.address_variable or ""
     host = given.get("apiHost") or env.get(f"{start}_API_HOST")
     address = given.get("apiBaseUrl") or env.get(f"{start}_API_BASE_URL")
     address = address or env.get(f"{start}_BASE_URL")
-    if host and vendor != "google":
+    if host and vendor != "gemini":
         address = host if "://" in host else f"https://{host}"
-        address += "/v1" * (vendor not in ("azure", "anthropic"))
-    if vendor == "azure" and not address:
-        raise BadInput("an `azure` provider needs `apiHost`, or the variable AZURE_API_HOST.")
-    if not (address := address or _COMPATIBLE.get(vendor, ("",))[0]):
-        return None
-    ending = {"azure": "/openai/v1", "ollama": "/v1"}.get(vendor, "")
-    return str(address).rstrip("/").removesuffix(ending) + ending
+        address += "" if vendor in ("azure", "anthropic") else "/v1"
+    if not address and env.get(variable) != os.environ.get(variable):
+        address = env[variable]
+    is_fixed = isinstance(provider.address, str) and not os.environ.get(variable)
+    if not address and is_fixed and not provider.sdk_prefix:
+        address = provider.address
+    return provider.chosen_address(str(address)) if address else None
 
 
-def _key_name(vendor: str, given: dict[str, Any], env: dict[str, Any]) -> str | None:
+def _key_name(
+    vendor: str, provider: Provider, given: dict[str, Any], env: dict[str, Any]
+) -> str | None:
     """A key that the configuration holds goes into a variable, so that no run saves it."""
-    usual = _COMPATIBLE[vendor][1].split() if vendor in _COMPATIBLE else []
-    key = str(given.get("apiKey") or "")
+    key, named = str(given.get("apiKey") or ""), as_list(given.get("apiKeyEnvar"))
     if meant := re.fullmatch(r"\$\{?(\w+)\}?", key):
         return meant[1]
-    names = as_list(given.get("apiKeyEnvar")) or usual or [f"{vendor.upper()}_API_KEY"]
+    names = named or provider.keys or [f"{vendor.upper()}_API_KEY"]
     name = str(next((name for name in names if env.get(name)), names[0]))
     if (key := key or env.get(name, "")) != os.environ.get(name, "") and key:
         name = f"PROMPTFOO_KEY_{identity(key)[:8].upper()}"
         os.environ[name] = key
         return name
     # The provider's usual key is left to the model, which sends it to no other host.
-    is_named = given.get("apiKeyEnvar") or usual or (key and vendor in _COMPATIBLE)
-    return name if is_named and (key or given.get("apiKeyRequired") is not False) else None
+    return name if named and (key or given.get("apiKeyRequired") is not False) else None
 
 
 def _sampling(
@@ -161,8 +155,14 @@ def _sampling(
                 f"the provider `{name}` has `{setting}`, which is not supported; remove it, or "
                 "name another model with --model."
             )
+    if vendor in ("bedrock", "vertex") and (place := given.keys() & {"region", "projectId"}):
+        raise BadInput(
+            f"the provider `{name}` has `{min(place)}`, which Benchmaker reads from the "
+            "environment; set AWS_REGION, or GOOGLE_CLOUD_PROJECT and GOOGLE_CLOUD_LOCATION."
+        )
     tools = as_list(given.get("tools"))
-    form = "input_schema" if vendor == "anthropic" else "function"
+    is_anthropics = "messages" in PROVIDERS[vendor].serving(served, None).apis
+    form = "input_schema" if is_anthropics else "function"
     if not all(isinstance(tool, dict) and form in tool for tool in tools):
         raise BadInput(f"of the `tools` of `{name}`, only those with `{form}` are supported.")
     given = {_RENAMED.get(key, key): value for key, value in given.items()}
@@ -177,16 +177,20 @@ def _sampling(
     limit = next((given[key] for key in (*_LIMITS, "max_tokens") if key in given), None)
     temperature, reasons = given.get("temperature"), given.get("isReasoningModel")
     effort = given.get("reasoning_effort") or given.get("effort")
-    if reasons or _REASONS.search(served):
+    effort = effort or mapping(given.get("reasoning"), "reasoning").get("effort")
+    if reasons or is_openai_reasoner(served):
         temperature = None
+        if gpt_version(served) >= (6, 0) and effort != "none":
+            sent.pop("top_p", None)
         limit = next((given[key] for key in _LIMITS if key in given), None)
-    elif vendor == "anthropic" and ("thinking" in sent or not _TAKES_TEMPERATURE.match(served)):
+    elif is_anthropics and ("thinking" in sent or not _TAKES_TEMPERATURE.search(served)):
         temperature = None
-    elif vendor not in ("google", "ollama") and not given.get("omitDefaults"):
-        limit, temperature = limit or 1024, temperature or 0  # as promptfoo sends them
+    elif vendor not in _NO_DEFAULTS and not given.get("omitDefaults"):
+        temperature = temperature or 0  # as promptfoo sends them
+        limit = limit or (None if vendor == "deepseek" else 1024)
     return {
         "max_tokens": None if limit == -1 else limit,
         "temperature": temperature,
-        "reasoning_effort": effort or mapping(given.get("reasoning"), "reasoning").get("effort"),
+        "reasoning_effort": effort,
         "parameters": sent,
     }

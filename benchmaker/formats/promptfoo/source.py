@@ -244,7 +244,7 @@ def _judge(config: Configuration, graders: Sequence[Any], running: Sequence[Mode
         f"No grader is named, so the first model, {first.label}, judges the replies, its own "
         f"included. {_NAME_ONE}"
     )
-    if first.kind not in ("openai", "anthropic"):
+    if not first.traits.hosted:
         return first
     # The limit and the format that suit its answers may not suit a verdict.
     return Model(**first.given("max_tokens", "parameters"))

@@ -9,10 +9,20 @@ from benchmaker.formats.promptfoo.values import as_json, parsed_if_json
 
 def output_of(message: dict[str, Any]) -> Any:
     """What promptfoo gives to assertions, from OpenAI's message or from Anthropic's blocks."""
+    if items := message.get("items"):  # of the Responses API, in the form of Chat Completions
+        return [
+            {"id": one.get("call_id"), "type": "function", "function": _named_call(one)}
+            for one in items
+            if one["type"] == "function_call"
+        ]
     if calls := message.get("tool_calls"):
         return message if message.get("content") else calls
     blocks = (one for one in message["content"] if "thinking" not in one["type"])
     return "\n\n".join(one["text"] if one["type"] == "text" else as_json(one) for one in blocks)
+
+
+def _named_call(item: dict[str, Any]) -> dict[str, Any]:
+    return {"name": item.get("name"), "arguments": item.get("arguments")}
 
 
 def why_invalid(output: Any, tools: Sequence[Any]) -> str | None:

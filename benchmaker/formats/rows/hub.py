@@ -3,12 +3,15 @@
 import re
 from collections.abc import Iterable
 from pathlib import Path, PurePosixPath
+from urllib.parse import unquote
 
 from benchmaker.errors import BadInput
 from benchmaker.formats.files import quoted
 
 PREFIX = "hf://"
-_ADDRESS = re.compile(r"hf://datasets/([\w.-]+/[\w.-]+)(?:@([^/]+))?(?:/(.*))?")
+_ADDRESS = re.compile(
+    r"hf://datasets/([\w.-]+/[\w.-]+)(?:@(refs/(?:convert/\w+|pr/\d+)|[^/]+))?(?:/(.*))?"
+)
 _TABLES = (".parquet", ".csv", ".tsv", ".jsonl", ".json", ".xlsx")
 _NOT_ROWS = ("dataset_info.json", "dataset_infos.json", "dataset_dict.json", "state.json")
 
@@ -20,6 +23,7 @@ def files_at(address: str) -> list[Path]:
     if not (parts := _ADDRESS.fullmatch(address)):
         raise BadInput(f"`{address}` is no data set; write hf://datasets/OWNER/NAME.")
     name, revision, pattern = parts.groups()
+    revision = revision and unquote(revision)
     try:
         listed = [] if pattern else list_repo_files(name, repo_type="dataset", revision=revision)
         pattern = pattern or _only_part(listed, address.rstrip("/"))

@@ -128,6 +128,8 @@ def _rows(given: Iterable[tuple[int, Row]], place: str) -> dict[int, Row]:
 def _cell(value: Any) -> Any:
     if isinstance(value, _Typed):
         return value.written
+    if isinstance(value, records.ClassName):
+        return value
     if (plain := _plain(value)) is None:
         return ""
     return plain if isinstance(plain, str | list | dict) else text(plain)

@@ -51,8 +51,32 @@ def _by_id(found: dict[str, Any]) -> list[Any]:
 
 def of_parquet(path: Path, layout: Layout, **numbers: Any) -> Records:
     with pq.ParquetFile(path) as file:
+        names = _class_names(file.schema_arrow.metadata or {})
         rows = (row for batch in file.iter_batches(1000) for row in batch.to_pylist())
-        yield from enumerate(rows, 1)
+        for number, row in enumerate(rows, 1):
+            labels = {column: labelled.get(row.get(column)) for column, labelled in names.items()}
+            yield number, row | labels
+
+
+class ClassName(str):
+    """The name of a class in a Hugging Face data set. Jinja's `int` filter gives its number."""
+
+    number: int
+
+    def __float__(self) -> float:
+        return float(self.number)
+
+
+def _class_names(metadata: dict[bytes, bytes]) -> dict[str, dict[int, ClassName]]:
+    """For each column that holds the numbers of classes, their names. -1 is no class."""
+    features = json.loads(metadata.get(b"huggingface", b"{}")).get("info", {}).get("features")
+    found: dict[str, dict[int, ClassName]] = {}
+    for column, feature in (features or {}).items():
+        if isinstance(feature, dict) and feature.get("_type") == "ClassLabel":
+            for number, name in enumerate(feature.get("names") or ()):
+                found.setdefault(column, {})[number] = label = ClassName(name)
+                label.number = number
+    return found
 
 
 def _objects(values: Iterator[tuple[int, Any]], path: Path) -> Records:

@@ -38,6 +38,7 @@ class Metered(NamedTuple):
     served_model: str | None
     price_terms: dict[str, str] | None
     billed: bool | None  # the server itself said what it cost
+    requests: list[tuple[str, list[int | None]]] | None
     usage: Usage
 
 
@@ -74,7 +75,9 @@ class Attempts(Table):
     def fail(
         self, attempt: int, fault: Fault, cost: float | None, terms: dict[str, str] | None = None
     ) -> None:
-        said = {"began": fault.after_work_began} | ({"price_terms": terms} if terms else {})
+        said: dict[str, object] = {"began": fault.after_work_began}
+        said |= {"price_terms": terms} if terms else {}
+        said |= {"requests": fault.requests} if fault.requests else {}
         self._run(
             f"UPDATE attempts SET (fault, reply, {_CHARGE}) = (?, ?, ?, ?, ?, ?, ?) WHERE id = ?",
             (fault.message, json.dumps(said), cost, *fault.usage, attempt),
@@ -163,7 +166,8 @@ class Attempts(Table):
     def metered(self) -> Iterator[Metered]:
         for row in self._run(
             "SELECT attempts.id, trial, role, step, reused_from IS NOT NULL, cost_usd, "
-            "json_extract(ifnull(reply, '{}'), '$.served_model', '$.price_terms', '$.billed'), "
+            "json_extract(ifnull(reply, '{}'), '$.served_model', '$.price_terms', '$.billed', "
+            "'$.requests'), "
             "input_tokens, cache_read_tokens, cache_write_tokens, output_tokens FROM attempts "
             "JOIN trials ON trials.id = trial WHERE input_tokens + output_tokens > 0"
         ):

@@ -7,7 +7,7 @@ from collections.abc import Collection, Iterator
 from typing import Any, NamedTuple
 
 from benchmaker.runner.ledger.schema import ANSWERED, FAULTS, Table
-from benchmaker.subjects.providers import refuses_up_front
+from benchmaker.subjects.http_faults import refuses_up_front
 
 MAX_TEXT = 50_000  # characters of an answer, transcript or diff; the ledger keeps them whole
 
@@ -52,6 +52,7 @@ SELECT trial AS id, count(*) AS attempts, count(*) - count(cost_usd) AS unpriced
         AS served_model,
     sum(cost_usd) FILTER (WHERE json_extract(reply, '$.price_terms.processing') = 'batch')
         AS batch_saving_usd,
+    sum(cost_usd - cost_usd / json_extract(reply, '$.price_terms.peak')) AS peak_surcharge_usd,
     sum(seconds) AS seconds, {", ".join(map(_total, ["cost_usd", *TOKENS]))}
 FROM attempts WHERE role != 'judge' GROUP BY trial
 """

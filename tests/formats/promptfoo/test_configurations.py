@@ -81,7 +81,7 @@ def test_prompts_are_arms_and_a_second_run_pays_nothing(config, server):
     path = config(
         files,
         prompts=["file://brief.json", {"label": "Baseline", "raw": "Capital of {{ q }}?"}],
-        providers=["openai:chat:gpt-4o"],
+        providers=["openai:chat:llama"],
         tests="file://tests.csv",
         defaultTest={"assert": [{"type": "not-contains", "value": "Rome", "weight": 3}]},
     )
@@ -117,10 +117,10 @@ def test_a_prompt_function_is_changed_by_a_file_that_it_reads(config):
 def test_the_first_model_judges_and_that_is_said(config, server):
     path = config(
         prompts=["{{ q }}", "Be brief: {{ q }}"],
-        providers=["openai:gpt-4o"],
+        providers=["openai:llama"],
         tests=asserting({"type": "llm-rubric", "value": "Names the capital of {{ q }}"}),
     )
-    assert "the first model, openai:gpt-4o, judges" in repr(benchmaker.check(path))
+    assert "the first model, openai:llama, judges" in repr(benchmaker.check(path))
     trials = run(path)
     assert list(zip(trials.score, trials.critical_failure, strict=True)) == [
         (0, True),
@@ -145,7 +145,7 @@ def test_it_is_a_source_of_tasks_for_a_skill(config, server, tmp_path):
     skill = "---\nname: brief\ndescription: Short answers.\n---\nBe brief."
     ours = "tasks: [promptfooconfig.yaml]\nmodels: [openai/m]\nrepeats: 1\n"
     ours += "arms: {bare: {}, skill: {skill: brief}}"
-    config({"brief/SKILL.md": skill, "benchmark.yaml": ours}, providers=["bedrock:any"])
+    config({"brief/SKILL.md": skill, "benchmark.yaml": ours}, providers=["replicate:any"])
     trials = run(tmp_path / "benchmark.yaml")
     assert dict(zip(trials.arm, trials.score, strict=True)) == {"bare": 0, "skill": 1}
 
@@ -193,7 +193,7 @@ def test_a_test_that_nothing_grades_is_left_out_and_named(config):
         ({"tests": [{"vars": {"q": "x"}}]}, "no test has an assertion"),
         ({"tests": "file://absent.csv"}, "no file is at `absent.csv`"),
         ({"tests": [{"$ref": "#/tests/0"}]}, "leads back to itself"),
-        ({"providers": ["bedrock:any"]}, "`bedrock:any`.*--model"),
+        ({"providers": ["replicate:any"]}, "`replicate:any`.*--model"),
         ({"providers": [{"id": "openai:m", "config": {"tools": [1]}}]}, "`tools`"),
         ({"extensions": ["file://hooks.js:hook"]}, "`extensions`"),
         ({"prompts": ["{{ q | unheard_of }}"]}, "unheard_of"),
@@ -296,3 +296,25 @@ def test_the_command_prints_the_scores_of_a_single_prompt(config, tmp_path):
     assert done.exit_code == 0
     assert "echo: 1 of 2 trials passed, with a mean score of 50%." in done.output
     assert "Failed: capital." in done.output
+
+
+def test_providers_are_those_of_the_shared_table_with_promptfoos_defaults(config, monkeypatch):
+    monkeypatch.setenv("LITELLM_API_BASE", "https://proxy.example")
+    providers = ["deepseek:deepseek-flash", "litellm:a", "bedrock:anthropic.claude-haiku-4-5"]
+    providers.append({"id": "openai:gpt-6-luna", "config": {"top_p": 0.5}})
+    deepseek, litellm, bedrock, luna = read_benchmark(config(providers=providers)).models
+    assert (deepseek.id, deepseek.max_tokens) == ("deepseek/deepseek-flash", None)
+    assert litellm.provider.address_for(litellm.base_url) == "https://proxy.example"
+    assert (bedrock.provider.apis, bedrock.temperature, luna.parameters) == (("messages",), 0, {})
+    with pytest.raises(BadInput, match="was retired by GitHub"):
+        read_benchmark(config(providers=["github:a"]))
+
+
+def test_a_named_provider_is_the_condition_that_its_address_was(config):
+    (groq,) = read_benchmark(config(providers=["groq:a"])).models
+    assert groq.behaviour == {
+        "id": "openai/a",
+        "base_url": "https://api.groq.com/openai/v1",
+        "max_tokens": 1024,
+        "temperature": 0,
+    }

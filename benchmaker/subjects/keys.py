@@ -1,0 +1,118 @@
+"""Which key and headers a model's server is sent, and keeping them out of all that is saved."""
+
+import os
+import re
+from collections.abc import Iterable, Sequence
+from typing import AnyStr
+from urllib.parse import urlsplit
+
+from benchmaker.errors import BadInput
+from benchmaker.providers import PROVIDERS
+from benchmaker.spec.model import VARIABLE, Model
+
+# Shorter values are placeholders such as `EMPTY`, and removing those would change answers.
+MIN_LENGTH = 8
+_LOOPBACK = ("localhost", "127.0.0.1", "::1")
+_KEY_NAMES = {
+    *(
+        key
+        for row in PROVIDERS.values()
+        for one in (row, *row.for_models.values())
+        for key in one.keys
+    ),
+    *("CODEX_API_KEY", "CODEX_ACCESS_TOKEN", "CLAUDE_CODE_OAUTH_TOKEN"),
+}
+_SECRET_NAME = re.compile(
+    r"(?i)KEY|TOKEN(?!S)|SECRET|PASS|CREDENTIAL|AUTH(?!OR\b)|COOKIE|SESSION|LOGIN|HEADERS|WEBHOOK|"
+    r"(^|_)(PWD?|PAT|DSN)$"
+)
+# A long run of letters and digits, or an address with a password in it.
+_SECRET_VALUE = re.compile(r"(?=[A-Za-z]*\d)(?=\d*[A-Za-z])[A-Za-z\d]{16,}|://[^/@\s]+:[^/@\s]+@")
+_PLAIN_WORDS = re.compile(r"[A-Za-z ]+")
+
+
+def is_elsewhere(model: Model) -> bool:
+    """Whether the benchmark names a server that is not the provider's own."""
+    return bool(model.base_url and not (model.provider and model.provider.owns(model.base_url)))
+
+
+def may_have_key(model: Model) -> bool:
+    """The provider's own key goes only to the provider, or to a server on this machine."""
+    return not is_elsewhere(model) or urlsplit(model.base_url or "").hostname in _LOOPBACK
+
+
+def key_name(model: Model, usual: Sequence[str], *, needed: bool) -> str | None:
+    """The variable that holds the key: the one that the model names, or the first usual one.
+
+    `needed` says that the provider itself cannot be reached without one.
+    """
+    allowed = usual if may_have_key(model) else ()
+    names = [model.api_key_env] if model.api_key_env else allowed
+    found = next((name for name in names if os.environ.get(name, "").strip()), None)
+    if not found and (model.api_key_env or (needed and not is_elsewhere(model))):
+        raise BadInput(f"{model.label} needs a key; set the variable {' or '.join(names)}.")
+    if found and not _fits_a_header(os.environ[found].strip()):
+        raise BadInput(f"The variable {found} holds characters that no key has; set it again.")
+    return found
+
+
+def further_headers(model: Model) -> dict[str, str]:
+    """Those that the provider's SDK would take from the environment, and the model's own."""
+    found = {} if is_elsewhere(model) else _account_headers(model)
+    for name, written in model.headers.items():
+        if unset := [one for one in VARIABLE.findall(written) if not os.environ.get(one)]:
+            raise BadInput(f"{model.label}: headers.{name}: set the variable {unset[0]}.")
+        if not _fits_a_header(value := _filled_in(written)):
+            raise BadInput(f"{model.label}: headers.{name}: holds characters that no header has.")
+        found[name.lower()] = value
+    return found
+
+
+def _account_headers(model: Model) -> dict[str, str]:
+    if not (prefix := model.provider and model.provider.sdk_prefix):
+        return {}
+    names = {"organization": "ORG_ID", "project": "PROJECT_ID"} if prefix == "OPENAI" else {}
+    given = {f"openai-{what}": os.environ.get(f"OPENAI_{name}") for what, name in names.items()}
+    for line in os.environ.get(f"{prefix}_CUSTOM_HEADERS", "").split("\n"):
+        name, _, value = line.partition(":")
+        given[name.strip().lower()] = value.strip()
+    return {name: value for name, value in given.items() if value}
+
+
+def _filled_in(written: str) -> str:
+    return VARIABLE.sub(lambda found: os.environ.get(found[1], "").strip(), written).strip()
+
+
+def _fits_a_header(value: str) -> bool:
+    return value.isascii() and value.isprintable()
+
+
+def secrets_of(model: Model) -> list[str]:
+    """The values that may be this subject's keys, longest first.
+
+    A project's id or a plain word is none: it may be a right answer, which removing would spoil.
+    """
+    values = [os.environ.get(name, "") for name in (*_KEY_NAMES, model.api_key_env or "")]
+    for name in model.env:
+        if _SECRET_NAME.search(name) or _SECRET_VALUE.search(os.environ.get(name, "")):
+            values.append(os.environ.get(name, ""))
+    own = {name: _filled_in(written) for name, written in model.headers.items()}
+    for name, value in (_account_headers(model) | own).items():
+        if _SECRET_NAME.search(name) or (name in own and not _PLAIN_WORDS.fullmatch(value)):
+            values += value, value.removeprefix("Bearer ")
+    return long_enough(values)
+
+
+def long_enough(values: Iterable[str]) -> list[str]:
+    """Those that can be removed from a text, longest first, so that none is left in part."""
+    stripped = {value.strip() for value in values}
+    return sorted((one for one in stripped if len(one) >= MIN_LENGTH), key=len, reverse=True)
+
+
+def scrub(text: AnyStr, secrets: Iterable[str]) -> AnyStr:
+    for secret in secrets:
+        if isinstance(text, bytes):
+            text = text.replace(secret.encode(), b"[key removed]")
+        else:
+            text = text.replace(secret, "[key removed]")
+    return text
