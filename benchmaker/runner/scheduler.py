@@ -39,7 +39,8 @@ class Scheduler:
         self._working, self._rest_at = 0, 0.0
         self._broken = False  # so that nothing more is started, which would hide the cause
         self._failures: Counter[tuple[str, bool]] = Counter()
-        self._rejected: dict[tuple[str, str], set[str]] = {}  # tasks, by model and arm
+        # For each model and arm, whether each of its first tasks has been rejected.
+        self._first_tasks: dict[tuple[str, str], dict[str, bool]] = {}
         self._working_arms: set[tuple[str, str]] = set()
         self._group = asyncio.TaskGroup()
         self._compared: dict[tuple[str, str, int], list[Trial]] = {}
@@ -96,6 +97,9 @@ class Scheduler:
     async def _do(self, job: Job) -> None:
         trial, began = job.trial, time.monotonic()
         kind = trial.model.label, bool(job.against)
+        first = self._first_tasks.setdefault(_condition(trial), {})
+        if len(first) < REJECTED_FROM_THE_START:
+            first.setdefault(trial.task.id, False)
         try:
             if job.against:
                 await self._scoring.judge(trial, job.against)
@@ -129,9 +133,11 @@ class Scheduler:
 
     def _note_rejection(self, trial: Trial, fault: Fault) -> None:
         """Stop where one arm is refused, as the others would be paid for with no comparison."""
-        tasks = self._rejected.setdefault(_condition(trial), set())
-        tasks.add(trial.task.id)
-        if len(tasks) >= REJECTED_FROM_THE_START and _condition(trial) not in self._working_arms:
+        first = self._first_tasks[_condition(trial)]
+        if trial.task.id in first:
+            first[trial.task.id] = True
+        is_refused = sum(first.values()) == REJECTED_FROM_THE_START
+        if is_refused and _condition(trial) not in self._working_arms:
             self._stop(f"{trial.model.label} refuses every call of `{trial.arm.name}`: {fault}")
 
     @property

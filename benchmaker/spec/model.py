@@ -196,8 +196,9 @@ def without_secrets(given: Any) -> Any:
         return given
     headers = dict(settings["headers"])
     for name, value in settings["headers"].items():
-        if not VARIABLE.search(str(value)):
+        if not re.fullmatch(rf"([A-Za-z]+[ =])?{VARIABLE.pattern}", str(value)):
+            value = VARIABLE.sub(lambda found: os.environ.get(found[1], found[0]), str(value))
             variable = f"BENCHMAKER_HEADER_{identity({**settings, 'headers': name})[:8].upper()}"
-            os.environ[variable], headers[name] = str(value), f"${{{variable}}}"
+            os.environ[variable], headers[name] = value, f"${{{variable}}}"
     kept = settings | {"headers": headers}
     return json.dumps(kept) if is_text else kept

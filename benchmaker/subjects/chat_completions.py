@@ -96,7 +96,7 @@ class ChatCompletions(OpenAIWire):
         choice = response["choices"][0]
         message, finished = choice.get("message") or {}, choice.get("finish_reason")
         given = response.get("usage") or {}
-        usage, cost = _usage(given), stated_cost(given)
+        usage, cost = self.usage(given), stated_cost(given)
         self._gives_reasons = self._gives_reasons or "finish_reason" in choice
         if "malformed_function" in f"{finished} {choice.get('native_finish_reason')}".lower():
             return Reply("", "tool_calls", usage, cost, message={MALFORMED: ""})
@@ -122,6 +122,20 @@ class ChatCompletions(OpenAIWire):
         elif request and request.tools and (kept := _reasoning_in(message)):
             reply.message = {"content": reply.text or "(no answer)", **kept, "tool_calls": []}
         return reply
+
+    @staticmethod
+    def usage(given: Json) -> Usage:
+        prompt, output = tokens(given.get("prompt_tokens")), tokens(given.get("completion_tokens"))
+        if not prompt or output is None:  # some servers fill in zeros for what they did not count
+            return Usage()
+        details = given.get("prompt_tokens_details") or {}
+        read = details.get("cached_tokens") or given.get("prompt_cache_hit_tokens")
+        read = tokens(read or given.get("cache_read_input_tokens")) or 0
+        written = details.get("cache_write_tokens") or details.get("cache_creation_tokens")
+        written = tokens(written or given.get("cache_creation_input_tokens")) or 0
+        # Some servers count reasoning in the total, but not among the completion's tokens.
+        output = max(output, (tokens(given.get("total_tokens")) or 0) - prompt)
+        return Usage(max(0, prompt - read - written), read, written, output)
 
     @staticmethod
     def calls(message: Json) -> list[ToolCall]:
@@ -161,17 +175,3 @@ def stated_cost(usage: Json) -> float | None:
         parts.append((usage.get("cost_details") or {}).get("upstream_inference_cost"))
     known = all(type(part) in (int, float) and 0 <= part < 10**6 for part in parts)
     return float(sum(parts)) if known else None
-
-
-def _usage(given: Json) -> Usage:
-    prompt, output = tokens(given.get("prompt_tokens")), tokens(given.get("completion_tokens"))
-    if not prompt or output is None:  # some servers fill in zeros for what they did not count
-        return Usage()
-    details = given.get("prompt_tokens_details") or {}
-    read = details.get("cached_tokens") or given.get("prompt_cache_hit_tokens")
-    read = tokens(read or given.get("cache_read_input_tokens")) or 0
-    written = details.get("cache_write_tokens") or details.get("cache_creation_tokens")
-    written = tokens(written or given.get("cache_creation_input_tokens")) or 0
-    # Some servers count reasoning in the total, but not among the completion's tokens.
-    output = max(output, (tokens(given.get("total_tokens")) or 0) - prompt)
-    return Usage(max(0, prompt - read - written), read, written, output)

@@ -48,6 +48,8 @@ def _needs_responses(model: Model) -> bool:
     name, version = model.served_name, gpt_version(model.served_name)
     if "/" in name:  # a gateway's name for it, and the gateway chooses the API
         return False
+    if model.parameters.keys() & {"reasoning", "text", "max_output_tokens"} and version >= (5, 0):
+        return True
     effort = model.reasoning_effort or model.parameters.get("reasoning_effort")
     reasons = effort != "none" if effort else version >= (5, 6)
     return bool(_ONLY_RESPONSES.search(name)) or (version >= (5, 4) and reasons)

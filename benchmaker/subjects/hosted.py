@@ -16,7 +16,14 @@ from benchmaker.subjects.chat_completions import ChatCompletions
 from benchmaker.subjects.cut_prompts import refuse_if_cut
 from benchmaker.subjects.families import api_of, chosen_limit, output_limit
 from benchmaker.subjects.http_faults import Refusal, error_within
-from benchmaker.subjects.keys import further_headers, key_name, long_enough, may_have_key, scrub
+from benchmaker.subjects.keys import (
+    further_headers,
+    key_name,
+    long_enough,
+    may_have_key,
+    parts_of,
+    scrub,
+)
 from benchmaker.subjects.logins import LOGINS
 from benchmaker.subjects.messages import LONG_REPLY, Messages
 from benchmaker.subjects.prices import terms_in
@@ -31,8 +38,11 @@ WIRES: dict[str, type[Wire]] = {
 }
 UNREADABLE_IN_A_ROW = 40  # each may be billed, and by then the server speaks some other format
 CALLS_AS_TEXT = 3  # before the first real call; a weak model may write one or two by mistake
+# A call of one of the tools NAMES: as the whole reply, or after the mark of a chat template.
 _CALL_AS_TEXT = (
-    r"(?s)(.*(<tool_call>|<function=|\[TOOL_CALLS\]|<\|python_tag\|>)|\W*(json\W*)?name\W)"
+    r"""(\A\W*(json\W*)?|<tool_call>\W*|\[TOOL_CALLS]\W*|<\|python_tag\|>\W*)"""
+    r""""name":\s*"(NAMES)",\s*"(arguments|parameters|input)"|<function=(NAMES)>|"""
+    r"\[TOOL_CALLS](NAMES)\b"
 )
 
 
@@ -96,8 +106,8 @@ class Hosted:
         if 200 <= status < 300:
             return content, headers
         # An error may quote any header, and no score depends on its words.
-        quoted = [one.removeprefix("Bearer ") for one in (proof | self.headers).values()]
-        private = long_enough(one for one in quoted if one != "application/json")
+        quoted = (one for one in (proof | self.headers).values() if one != "application/json")
+        private = long_enough(part for value in quoted for part in parts_of(value))
         raise Refusal(status, scrub(content.decode(errors="replace"), private), headers)
 
     def _adapts_to(self, refusal: Refusal, wire: Wire) -> bool:
@@ -136,7 +146,10 @@ class Hosted:
             reply = wire.read(response, request)
             named = response | (response.get("usage") or {})
         except Refusal as refusal:
-            return self.outcome_of(refusal)
+            reply = self.outcome_of(refusal)
+            if (usage := self.wire.usage(response.get("usage") or {})).total:
+                reply.usage, reply.cost_usd = usage, None  # it was blocked part-way
+            return reply
         except (ValueError, LookupError, TypeError, AttributeError, RecursionError):
             text = content.decode(errors="replace") if isinstance(content, bytes) else str(content)
             self._unreadable += 1
@@ -156,7 +169,7 @@ class Hosted:
             self._has_called = True
             return
         names = "|".join(re.escape(tool.name) for tool in request.tools)
-        if not re.match(rf"{_CALL_AS_TEXT}.{{0,40}}?\b({names})\b", reply.text[:10_000]):
+        if not re.search(_CALL_AS_TEXT.replace("NAMES", names), reply.text[:10_000]):
             return
         if self._has_called or self.is_at_its_provider:  # so it is the model's own slip
             reply.message = {MALFORMED: reply.text}

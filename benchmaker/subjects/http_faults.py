@@ -14,6 +14,7 @@ from benchmaker.subjects.base import Fault, FaultKind, Reply, Usage
 from benchmaker.subjects.wire import MALFORMED
 
 _NO_CREDIT = re.compile(r"(?i)insufficient_quota|credit balance|billing_(hard|error|not)")
+_THROTTLED = re.compile(r"(?i)usage limit|throttling|please wait before")
 _OUT_OF_TIME = re.compile(r"(?i)deadline|timed? ?out")
 _OVERFLOW = re.compile(
     r"(?i)context[ _](length|window|size|limit)|(prompt|input) (is )?too long|maximum context|"
@@ -22,7 +23,7 @@ _OVERFLOW = re.compile(
 )
 _BLOCKED = re.compile(
     r"(?i)content.(policy|filter|management)|prohibited_content|safety system|(bio|cyber)_policy|"
-    r"ResponsibleAIPolicy|(was|been) flagged|requires moderation|violated .*guardrail|"
+    r"ResponsibleAIPolicy|(input|prompt|content) was flagged|violated guardrail|"
     r"prompt injection|output blocked|data_inspection_failed|content exists risk"
 )
 _BAD_KEY = re.compile(r"(?i)api[ _]key[ _](not valid|invalid|expired)|(valid|incorrect) api key")
@@ -47,6 +48,8 @@ _RECURRING = {
     r"(use|only supported (in|on|with)) (the )?/?(v1/responses|responses API)|not a chat model": (
         "it needs the Responses API; give it `api: responses`"
     ),
+    r"quota exceeded.*limit: 0\b": "your plan has no quota for it; choose another model or plan",
+    r"provide the mmproj": "its server takes no images; start llama.cpp with --mmproj",
     r"--enable-auto-tool-choice": (
         "its server takes no tools; start vLLM with --enable-auto-tool-choice and a "
         "--tool-call-parser"
@@ -84,8 +87,9 @@ class Refusal(Exception):
             return Reply("", "tool_calls", nothing, 0, transcript=said, message=tried)
         if self.status == 400 and "json_validate_failed" in self.body:
             return Reply(str(_field(error, "failed_generation") or ""), "stop", nothing, 0)
-        is_guarded = self.status == 403 and "guardrail" in self.body.lower()
-        if is_guarded or (self.status in (400, 403) and _BLOCKED.search(self.body)):
+        if self.status == 400 and "model output limit was reached" in self.body:
+            return Reply("", "truncated", transcript=said)
+        if (self.within or self.status in (400, 403)) and _BLOCKED.search(self.body):
             return Reply("", "refusal", nothing, 0, transcript=said)
         return None
 
@@ -105,9 +109,9 @@ class Refusal(Exception):
         elif status == 402 or _NO_CREDIT.search(said):
             fault.kind = "limit"
             fault.retry_after = math.inf if fault.retry_after is None else fault.retry_after
-        elif status == 429 or "usage limit" in said.lower():
+        elif status == 429 or _THROTTLED.search(said):
             fault.kind = "limit"
-        elif status == 413 or _OVERFLOW.search(said):
+        elif _OVERFLOW.search(said):
             fault.kind = "overflow"
         return fault
 
@@ -118,7 +122,7 @@ class Refusal(Exception):
         if self.status >= 500 or self.status in (402, 408, 429) or _NO_CREDIT.search(said):
             return None
         if self.status in (401, 403) or _BAD_KEY.search(said):
-            return None if "usage limit" in said.lower() else f"{key} was refused"
+            return None if _THROTTLED.search(said) else f"{key} was refused"
         if self.status in (404, 405) or self.status < 400:
             return "check its id, base_url and settings"
         if _OVERFLOW.search(said):

@@ -32,8 +32,13 @@ _PLAIN_WORDS = re.compile(r"[A-Za-z ]+")
 
 
 def is_elsewhere(model: Model) -> bool:
-    """Whether the benchmark names a server that is not the provider's own."""
-    return bool(model.base_url and not (model.provider and model.provider.owns(model.base_url)))
+    """Whether the benchmark names a server that is neither the provider's own, nor the one that
+    the user's environment puts in its place."""
+    if not (model.base_url and model.provider):
+        return bool(model.base_url)
+    own = model.provider
+    is_chosen = own.chosen_address(model.base_url) == own.chosen_address(None)
+    return not (is_chosen or own.owns(model.base_url))
 
 
 def may_have_key(model: Model) -> bool:
@@ -99,8 +104,14 @@ def secrets_of(model: Model) -> list[str]:
     own = {name: _filled_in(written) for name, written in model.headers.items()}
     for name, value in (_account_headers(model) | own).items():
         if _SECRET_NAME.search(name) or (name in own and not _PLAIN_WORDS.fullmatch(value)):
-            values += value, value.removeprefix("Bearer ")
-    return long_enough(values)
+            values += parts_of(value)
+    named = (name for written in model.headers.values() for name in VARIABLE.findall(written))
+    return long_enough([*values, *(os.environ.get(name, "") for name in named)])
+
+
+def parts_of(header: str) -> list[str]:
+    """A header's value, and the tokens in one such as `Bearer TOKEN` or `a=TOKEN; b=TOKEN`."""
+    return [header, *re.findall(r"[ =]([^ ;,=]+)(?=[;,]|$)", header)]
 
 
 def long_enough(values: Iterable[str]) -> list[str]:

@@ -11,6 +11,7 @@ from benchmaker.spec.model import Model
 from benchmaker.subjects.answer import ToolCall
 from benchmaker.subjects.base import Fault, Image, Json, Output, Reply, Request, Tool, Usage
 from benchmaker.subjects.families import output_limit
+from benchmaker.subjects.http_faults import error_within
 from benchmaker.subjects.reasoning import reply_from
 from benchmaker.subjects.wire import Wire, stop_reason, tokens, tool_call
 
@@ -76,14 +77,7 @@ class Messages(Wire):
         return [*parts, {"type": "text", "text": text}]
 
     def read(self, response: Any, request: Request | None) -> Reply:
-        blocks, given = list(response["content"]), response.get("usage") or {}
-        usage = Usage(
-            tokens(given.get("input_tokens")),
-            tokens(given.get("cache_read_input_tokens")) or 0,
-            tokens(given.get("cache_creation_input_tokens")) or 0,
-            tokens(given.get("output_tokens")),
-        )
-        usage = usage if usage.total else Usage()
+        blocks, usage = list(response["content"]), self.usage(response.get("usage") or {})
         if not (stop := stop_reason(response["stop_reason"])):
             why = f"its stop_reason is {response['stop_reason'] or 'null'}"
             raise Fault(f"the server gave up part-way: {why}", usage=usage)
@@ -96,6 +90,16 @@ class Messages(Wire):
         if any(block["type"] == "tool_use" for block in blocks):
             reply.message = {"content": blocks}
         return reply
+
+    @staticmethod
+    def usage(given: Json) -> Usage:
+        usage = Usage(
+            tokens(given.get("input_tokens")),
+            tokens(given.get("cache_read_input_tokens")) or 0,
+            tokens(given.get("cache_creation_input_tokens")) or 0,
+            tokens(given.get("output_tokens")),
+        )
+        return usage if usage.total else Usage()
 
     @staticmethod
     def calls(message: Json) -> list[ToolCall]:
@@ -135,8 +139,8 @@ def _gathered(stream: bytes) -> Json:
             case {"type": "message_delta", "delta": ending}:
                 counts = {k: v for k, v in (event.get("usage") or {}).items() if v is not None}
                 message |= ending | {"usage": (message.get("usage") or {}) | counts}
-            case {"type": "error", "error": error} if not message:
-                return {"error": error}
+            case {"type": "error", "error": error} if not message or error_within(error).outcome():
+                return message | {"error": error}
             case {"type": "error", "error": error}:
                 raise Fault(f"the server gave up part-way: {json.dumps(error)}")
             case {"type": "message_stop"}:

@@ -76,7 +76,7 @@ class Responses(OpenAIWire):
 
     def read(self, response: Any, request: Request | None) -> Reply:
         items, given = list(response["output"]), response.get("usage") or {}
-        usage, cost = _usage(given), stated_cost(given)
+        usage, cost = self.usage(given), stated_cost(given)
         status = response.get("status", "completed")
         if status not in ("completed", "incomplete"):
             message = f"the server gave up part-way: its status is {status}"
@@ -102,6 +102,16 @@ class Responses(OpenAIWire):
         if calls or (is_signed and is_wanted and stop == "stop"):
             reply.message = {"items": items}
         return reply
+
+    @staticmethod
+    def usage(given: Json) -> Usage:
+        prompt, output = tokens(given.get("input_tokens")), tokens(given.get("output_tokens"))
+        if not prompt or output is None:
+            return Usage()
+        details = given.get("input_tokens_details") or {}
+        read = tokens(details.get("cached_tokens")) or 0
+        written = tokens(details.get("cache_write_tokens")) or 0
+        return Usage(max(0, prompt - read - written), read, written, output)
 
     @staticmethod
     def calls(message: Json) -> list[ToolCall]:
@@ -132,13 +142,3 @@ def _flat(value: Any, key: str, **defaults: Any) -> Any:
     if not (isinstance(value, dict) and isinstance(value.get(key), dict)):
         return value
     return {"type": value.get("type", key), **defaults, **value[key]}
-
-
-def _usage(given: Json) -> Usage:
-    prompt, output = tokens(given.get("input_tokens")), tokens(given.get("output_tokens"))
-    if not prompt or output is None:
-        return Usage()
-    details = given.get("input_tokens_details") or {}
-    read = tokens(details.get("cached_tokens")) or 0
-    written = tokens(details.get("cache_write_tokens")) or 0
-    return Usage(max(0, prompt - read - written), read, written, output)

@@ -94,6 +94,9 @@ def unanswered(url: str, error: BaseException) -> Fault:
         error = error.__cause__
     if isinstance(error, aiohttp.ClientHttpProxyError):  # whose own words hold its password
         return Fault(f"cannot reach {url}: the proxy says {error.status}", cost_usd=0, began=False)
+    if isinstance(error, aiohttp.ClientSSLError):
+        fix = "check that its address is https, or name its certificate in SSL_CERT_FILE"
+        return Fault(f"{fix}. Cannot reach {url}: {error}", "fatal", cost_usd=0)
     if isinstance(error, NEVER_SENT):
         return Fault(f"cannot reach {url}: {error}", cost_usd=0, began=False)
     return Fault(f"the connection broke: {error}")

@@ -10,7 +10,7 @@ from typing import Any, ClassVar
 
 from benchmaker.spec.model import Model
 from benchmaker.subjects.answer import ToolCall
-from benchmaker.subjects.base import Image, Json, Output, Reply, Request, Tool
+from benchmaker.subjects.base import Image, Json, Output, Reply, Request, Tool, Usage
 
 UNREADABLE = "unreadable_arguments"  # the one key of a call's input that was no JSON object
 MALFORMED = "malformed_call"  # the one key of a message in which the server could read no call
@@ -85,6 +85,11 @@ class Wire(ABC):
     @abstractmethod
     def read(self, response: Any, request: Request | None) -> Reply:
         """Raises Fault where the server gave up, and another error where it is no response."""
+
+    @staticmethod
+    @abstractmethod
+    def usage(given: Json) -> Usage:
+        """From a response's `usage`."""
 
     @staticmethod
     @abstractmethod

@@ -19,6 +19,7 @@ from benchmaker.subjects.answer import ToolCall
 from benchmaker.subjects.base import Reply, Request
 from benchmaker.subjects.families import chosen_limit, may_think
 from benchmaker.subjects.hosted import calls_in
+from benchmaker.subjects.wire import MALFORMED
 
 # A model that loads no skill starts on its answer, of which only the opening is paid for.
 TOKENS, TOKENS_TO_THINK = 512, 4096
@@ -79,6 +80,8 @@ def asked_for(calls: Iterable[ToolCall], skills: Collection[str]) -> list[str]:
         if call.name == "Skill":
             name = re.split("[:/$]", str(call.input.get("skill")).strip())[-1].casefold()
             found += [skill for skill in skills if skill.casefold() == name]
+        elif call.name == MALFORMED:  # what the model tried to call, if the server kept it
+            found += [s for s in skills if re.search(rf"(?<![\w-]){re.escape(s)}(?![\w-])", said)]
         elif "SKILL.md" in said:
             found += [s for s in skills if re.search(rf"[/{{,]{re.escape(s)}(?![\w.-])", said)]
     return list(dict.fromkeys(found))

@@ -9,6 +9,7 @@ from benchmaker.grading.grader import Context, Grader
 from benchmaker.spec.identity import identity
 from benchmaker.spec.task import Task
 from benchmaker.subjects.answer import Answer
+from benchmaker.subjects.wire import MALFORMED
 from benchmaker.triggering.queries import Labels
 
 UNDECIDED = "the reply ended before the model had decided"
@@ -50,5 +51,7 @@ class Fired(Grader):
             raise LastingGraderFault(
                 f"{UNDECIDED}; raise the model's `{setting}`, with a new --out"
             )
+        if not fired and any(call.name == MALFORMED for call in answer.tool_calls or ()):
+            raise LastingGraderFault("the model's tool call could not be read, so it is undecided")
         score = float(all((name in fired) == should for name, should in labels.items()))
         return Grade(score, [Result("fired", score, detail=json.dumps(fired))])

@@ -113,18 +113,27 @@ def test_an_agents_exit_status_is_not_laundered(tmp_path, server):
     assert_no_effect_is_claimed(benchmaker.run(path, tmp_path / "run"))
 
 
-def test_rolling_again_by_resuming_is_not_laundered(tmp_path, server):
+def test_a_blocked_answer_is_never_drawn_again(tmp_path, server):
     blocked = Raw(400, {"error": {"message": "Output blocked by content filtering policy"}})
     server.script, path = laundering(blocked), write_benchmark(tmp_path, server, **SIZE)
+    for _ in range(2):
+        trials = benchmaker.run(path, tmp_path / "run")
+    assert trials.score.count() == len(server.calls) == 80
+    assert trials.groupby("arm").score.mean().tolist() == [0.5, 0.5]
+
+
+def test_rolling_again_by_resuming_is_not_laundered(tmp_path, server, monkeypatch):
+    monkeypatch.setattr("benchmaker.runner.calls.TRIES", 1)
+    server.script, path = laundering(Raw(500)), write_benchmark(tmp_path, server, **SIZE)
     for _ in range(8):
         trials = benchmaker.run(path, tmp_path / "run")
     assert trials.score.count() == 80
     assert_no_effect_is_claimed(trials)
 
 
-def test_rolling_again_in_new_folders_is_not_laundered(tmp_path, server):
-    blocked = Raw(400, {"error": {"message": "Output blocked by content filtering policy"}})
-    server.script, path = laundering(blocked), write_benchmark(tmp_path, server, **SIZE)
+def test_rolling_again_in_new_folders_is_not_laundered(tmp_path, server, monkeypatch):
+    monkeypatch.setattr("benchmaker.runner.calls.TRIES", 1)
+    server.script, path = laundering(Raw(500)), write_benchmark(tmp_path, server, **SIZE)
     for number in range(8):
         earlier = tmp_path / str(number - 1) if number else None
         trials = benchmaker.run(path, tmp_path / str(number), reuse=earlier)

@@ -2,6 +2,8 @@
 
 from collections import Counter
 
+import pytest
+
 import benchmaker
 from tests.do_nothing.test_sending import NOTHING, TASKS, assert_no_effect
 from tests.mock_server import MockServer, Raw, completion
@@ -51,7 +53,12 @@ def test_loading_it_or_a_broken_call_is_no_free_turn(tmp_path):
     assert_no_effect(trials)
 
 
-def test_a_resume_gives_no_new_turns(tmp_path):
+@pytest.fixture
+def rejections_stop_nothing(monkeypatch):
+    monkeypatch.setattr("benchmaker.runner.scheduler.REJECTED_FROM_THE_START", TASKS + 1)
+
+
+def test_a_resume_gives_no_new_turns(tmp_path, rejections_stop_nothing):
     script = in_order(bash("true"), bash("true"), bash("true"), "right")
     with MockServer(
         interrupting(script, lambda c: has_skill(c) and len(outputs(c)) == 2)
@@ -61,7 +68,7 @@ def test_a_resume_gives_no_new_turns(tmp_path):
     assert set(trials.score) == {0} and set(trials.turns) == {3}
 
 
-def test_a_resumed_baseline_finds_all_that_it_left(tmp_path):
+def test_a_resumed_baseline_finds_all_that_it_left(tmp_path, rejections_stop_nothing):
     """A file that it made at random is as it saw it, and one outside the workspace is there."""
     first = "echo right > /tmp/word; n=$(date +%N); echo $n | tee $n.txt; echo once >> log"
 

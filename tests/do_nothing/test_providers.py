@@ -1,5 +1,7 @@
 """What a provider does must not pass for what a skill does."""
 
+import time
+
 import pytest
 
 import benchmaker
@@ -147,3 +149,37 @@ def test_what_only_claude_code_fills_in_is_pointed_out(tmp_path, server):
     write(tmp_path, {"skill.md": "Fix $ARGUMENTS. Now: !`git status`"})
     said = repr(benchmaker.check(write_benchmark(tmp_path, server)))
     assert "has $ARGUMENTS, !`git status`, which Claude Code fills in" in said
+
+
+@pytest.mark.parametrize("answer", ['{"name": "Skill matrix", "rows": 2}', "name: a\nuse: Read"])
+def test_an_answer_that_names_a_tool_is_no_call(tmp_path, server, answer):
+    server.script = after_loading(answer)
+    trials = run(tmp_path, server).query("arm == 'skill'")
+    assert set(zip(trials.answer, trials.turns, strict=True)) == {(answer, 2)}
+
+
+@pytest.mark.parametrize(
+    "refusal",
+    [
+        error(403, "User is not authorized to perform: bedrock:ApplyGuardrail"),
+        error(403, "Your account has been flagged, and this key is suspended."),
+        error(400, "Too many tokens, please wait before trying again.", type="ThrottlingException"),
+        Raw(413, b"<html>413 Request Entity Too Large</html>"),
+    ],
+)
+def test_a_limit_of_the_account_or_the_gateway_is_never_scored(tmp_path, server, refusal):
+    server.script = after_loading(refusal)
+    trials = run(tmp_path, server, concurrency=1, patience=0)
+    assert trials[trials.arm == "skill"].score.isna().all()
+
+
+def test_quick_rejections_do_not_stop_an_arm_that_is_slow_to_answer(tmp_path, server):
+    def script(call):
+        if int(call.said[0].split()[1][:-1]) % 2:
+            return error(400, "prompt is too long")
+        time.sleep(0.2)
+        return "right"
+
+    server.script = script
+    trials = benchmaker.run(write_benchmark(tmp_path, server, 16, repeats=1), tmp_path / "run")
+    assert trials.score.count() == 16

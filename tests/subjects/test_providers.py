@@ -12,7 +12,7 @@ import pytest
 import benchmaker
 from benchmaker import BadInput
 from benchmaker.providers import PROVIDERS
-from benchmaker.spec.model import Model
+from benchmaker.spec.model import Model, without_secrets
 from benchmaker.subjects import prices
 from benchmaker.subjects import server as connection
 from benchmaker.subjects.base import Usage
@@ -309,3 +309,29 @@ def test_a_silent_connection_is_probed(server, monkeypatch):
     monkeypatch.setattr(connection, "_socket_kept_alive", watched)
     ask(server, "a")
     assert probed == [1, 45]
+
+
+def test_a_stream_that_is_blocked_part_way_is_a_refusal_that_is_paid_for(server):
+    begun = {"type": "message_start", "message": {"usage": {"input_tokens": 9, "output_tokens": 1}}}
+    said = {"type": "api_error", "message": "Output blocked by content filtering policy"}
+    blocked = event_stream(begun, {"type": "error", "error": said})
+    reply = ask(server, blocked, "anthropic", "claude-sonnet-5-6")
+    assert (reply.stop_reason, reply.usage.total, reply.cost_usd) == ("refusal", 10, None)
+
+
+def test_a_reply_that_the_limit_cut_off_is_truncated_even_as_an_error(server):
+    said = "Could not finish the message because max_tokens or model output limit was reached."
+    assert ask(server, Raw(400, {"error": said}), max_tokens=9).stop_reason == "truncated"
+
+
+def test_a_token_inside_a_header_is_a_secret_by_itself(server, monkeypatch):
+    monkeypatch.setenv("TEAM", "team-secret-2")
+    headers = {"Cookie": "a=typed-secret-1; team=${TEAM}"}
+    echo = Raw(500, {"error": "typed-secret-1 and team-secret-2"})
+    assert "-secret-" not in fault(server, echo, headers=headers).message
+    assert "-secret-" not in str(without_secrets({"id": "openai/a", "headers": headers}))
+
+
+def test_the_address_in_the_environment_gets_the_key_however_it_is_named(monkeypatch):
+    monkeypatch.setenv("OPENAI_BASE_URL", "https://gateway.example/v1")
+    assert Hosted(Model(id="openai/a", base_url="https://gateway.example/v1")).key

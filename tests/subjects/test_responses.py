@@ -33,6 +33,7 @@ def discovers(call):
         ({"id": "openai/gpt-5.3-codex"}, "responses"),
         ({"id": "openai/gpt-5.4", "reasoning_effort": "low"}, "responses"),
         ({"id": "openai/gpt-5.4"}, "chat"),
+        ({"id": "openai/gpt-5.4", "parameters": {"reasoning": {"effort": "low"}}}, "responses"),
         ({"id": "openai/gpt-6-luna", "api": "chat"}, "chat"),
         ({"id": "openai/gpt-oss-120b"}, "chat"),
         ({"id": "azure/gpt-35-turbo"}, "chat"),

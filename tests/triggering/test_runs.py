@@ -13,7 +13,7 @@ from benchmaker.triggering.findings import Findings
 from benchmaker.triggering.running import plan_study, run_study
 from tests import inline
 from tests.agents.scripted_api import offline, serving, settings
-from tests.mock_server import MockServer, completion
+from tests.mock_server import MockServer, Raw, completion
 from tests.repo_tasks import write
 from tests.scenario import served
 from tests.tool_calls import calling, skill
@@ -187,3 +187,11 @@ def test_the_real_agents_stop_at_their_decision(tmp_path, cli):
         assert "Sums columns." in json.dumps(request) and "tokens left in" not in json.dumps(
             request
         )
+
+
+def test_a_call_that_cannot_be_read_is_no_miss(tmp_path, server):
+    tried = {"code": "tool_use_failed", "failed_generation": '<function=Skill>{"skill": "sheet"'}
+    lost = completion(None, "function_call_filter: MALFORMED_FUNCTION_CALL")
+    server.script = lambda call: Raw(400, {"error": tried}) if "sum" in call.said[0] else lost
+    found = measure(lay(tmp_path, {"sum": "sheet", "pivot": "sheet"}, sheet="sum"), served(server))
+    assert sorted(found.run.trials.score.fillna(-1)) == [-1, -1, 1, 1]
