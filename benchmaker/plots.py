@@ -12,13 +12,13 @@ from matplotlib.axes import Axes
 from matplotlib.lines import Line2D
 from matplotlib.ticker import MaxNLocator
 
-from benchmaker.analysis.sentences import on_model
 from benchmaker.defaults import SMALLEST_EFFECT
 from benchmaker.display import formats
 from benchmaker.display.formats import COLOURS
 from benchmaker.display.rows import records
 from benchmaker.display.text import printable, shortened
 from benchmaker.errors import BadInput, suggestion
+from benchmaker.plurals import on_model
 
 __all__ = ["cost_and_quality", "forest", "measure_of", "repeats", "sections"]
 

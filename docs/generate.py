@@ -7,16 +7,16 @@ from collections.abc import Callable, Iterator
 from pathlib import Path
 from textwrap import dedent
 from types import ModuleType
-from typing import Any
+from typing import Annotated, Any, get_args, get_origin
 
 import benchmaker
-from benchmaker import analysis, api, plots
+from benchmaker import analysis, api, options, plots
 from benchmaker.analysis import result
-from benchmaker.api import arguments
-from benchmaker.api.outcome import Outcome
 from benchmaker.commands import COMMANDS, JOBS
+from benchmaker.outcome import Outcome
 from benchmaker.table import judgments, trials
 
+ALIASES = ("PathLike", "BenchmarkLike", "Names", "Scale", "Subject")
 DOCS = Path(__file__).parent
 MADE = "<!-- `make docs` writes this page from the source. Edit the source, not the page. -->"
 
@@ -62,7 +62,11 @@ if it was `interrupted` or `not_launched`. A trial that stopping early saved is 
 
 def api_page() -> Iterator[str]:
     yield API
-    yield fenced("\n".join(re.findall(r"^[A-Z]\w+ = .+", inspect.getsource(arguments), re.M)))
+    yield fenced(
+        "\n".join(
+            line for line in inspect.getsource(options).splitlines() if line.startswith(ALIASES)
+        )
+    )
     for job, commands in JOBS.items():
         yield f"## {job}\n"
         for name in commands:
@@ -96,26 +100,28 @@ def entry(name: str, function: Callable[..., Any]) -> Iterator[str]:
 
 
 def signature(function: Callable[..., Any]) -> str:
-    """With the types as the source names them, and the defaults by value."""
+    """With the defaults by value, and without the marks that are for the command line."""
     node: Any = ast.parse(dedent(inspect.getsource(function))).body[0]
-    types = {
-        one.arg: ast.unparse(one.annotation).strip("'")
-        for one in ast.walk(node.args)
-        if isinstance(one, ast.arg) and one.annotation
-    }
     parts: list[str] = []
     for name, one in inspect.signature(function).parameters.items():
         stars = {one.VAR_POSITIONAL: "*", one.VAR_KEYWORD: "**"}.get(one.kind, "")
         if one.kind == one.KEYWORD_ONLY and not any(part[0] == "*" for part in parts):
             parts.append("*")
         default = str(one.default) if isinstance(one.default, Path) else one.default
-        parts.append(
-            f"{stars}{name}: {types[name]}" + f" = {default!r}" * (default is not one.empty)
-        )
+        part = f"{stars}{name}: {type_in_words(one.annotation)}"
+        parts.append(part if default is one.empty else f"{part} = {default!r}")
     returns = ast.unparse(node.returns).strip("'")
     if len(line := f"{node.name}({', '.join(parts)}) -> {returns}") <= 100:
         return line
     return "\n".join([f"{node.name}(", *(f"    {part}," for part in parts), f") -> {returns}"])
+
+
+def type_in_words(hint: Any) -> str:
+    hint = get_args(hint)[0] if get_origin(hint) is Annotated else hint
+    text = hint if isinstance(hint, str) else inspect.formatannotation(hint)
+    for name in ("BenchmarkLike", "Subject", "Scale", "Names", "PathLike"):
+        text = text.replace(inspect.formatannotation(getattr(options, name)), name)
+    return re.sub(r"\b[a-z][\w.]*\.(?=[A-Z])", "", text).replace("DataFrame", "pd.DataFrame")
 
 
 def attributes(kind: type) -> Iterator[str]:

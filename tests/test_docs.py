@@ -16,10 +16,9 @@ import yaml
 
 import benchmaker
 from benchmaker.cli import app
-from benchmaker.runner.run import Options
 from benchmaker.spec.model import Model
 from benchmaker.table import JUDGMENTS, TEXTS, TRIALS
-from benchmaker.triggering.running import plan_study, run_study
+from benchmaker.triggering.running import measure
 from tests import inline
 from tests.git_history import History
 from tests.scenario import SKILL, write_benchmark
@@ -193,10 +192,7 @@ def test_every_documented_model_can_call_tools(tmp_path, server, model):
     result = benchmaker.uplift(benchmaker.run(path, tmp_path / "run"))
     assert result.comparisons.fixed_verdict.tolist() == ["helps"]
     (tmp_path / "q.json").write_text('[{"query": "Well?", "should_trigger": true}]')
-    study = plan_study(
-        [tmp_path / "skill.md"], [tmp_path / "q.json"], [model], repeats=1, budget=None
-    )
-    run_study(study, tmp_path / "triggers", Options())
+    measure(tmp_path / "skill.md", tmp_path / "q.json", model, tmp_path / "triggers", 1)
     assert benchmaker.load(tmp_path / "triggers").score.tolist() == [1]
 
 

@@ -1,11 +1,10 @@
 """An ablation in a notebook: its headline, its table, and the text shaded by effect."""
 
-import json
 from dataclasses import replace
 from pathlib import Path
 from typing import Any
 
-from benchmaker import saving, table
+from benchmaker import table
 from benchmaker.ablation.findings import Findings
 from benchmaker.analysis import Result
 from benchmaker.display.rows import records
@@ -33,16 +32,16 @@ def public(found: Findings, *, transcripts: bool) -> Findings:
 def save(found: Findings, fresh: Result | None, out: Path | str) -> None:
     """The usual files for the fresh trials, with the sections added to summary.json."""
     out = Path(out)
-    if fresh:
-        files.save(fresh, out)
-    summary = files.read_json(out / "summary.json") if fresh else {"format": files.FORMAT}
     outcome = found.outcome(fresh)
-    summary |= {
+    figures: dict[str, Any] = {
         "sections": records(found.sections),
         "trim": outcome,
         "findings": [*found.sentences(), outcome["sentence"]],
     }
-    saving.write(out / "summary.json", json.dumps(summary, separators=(",", ":")))
+    if fresh:
+        files.save(fresh, out, "ablation", **figures)
+    else:
+        files.save_summary(out, "ablation", figures)
 
 
 def headline(found: Findings, fresh: Result | None) -> layout.Section:

@@ -16,11 +16,10 @@ from benchmaker.analysis import Result
 from benchmaker.analysis.faults import broke_down
 from benchmaker.analysis.intervals import ALPHA
 from benchmaker.analysis.pairing import with_scaled_weights
-from benchmaker.analysis.sentences import on_model, points
 from benchmaker.analysis.verdicts import LEAST_COVERAGE
 from benchmaker.defaults import SMALLEST_EFFECT
 from benchmaker.errors import BadInput
-from benchmaker.plurals import counted
+from benchmaker.plurals import counted, on_model, points
 from benchmaker.report.files import read_json
 from benchmaker.runner import ledger
 from benchmaker.runner.export import read_run

@@ -30,7 +30,7 @@ class _Mixed(Arm):
         return identity(super().identity, "a design of", self.sections)
 
 
-@dataclass(frozen=True)
+@dataclass(frozen=True, kw_only=True)
 class _MixedPlan(Plan):
     divided: Divided
 

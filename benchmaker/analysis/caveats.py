@@ -1,25 +1,23 @@
 """Whatever could change a verdict, in plain words."""
 
 from collections.abc import Iterator
-from typing import TYPE_CHECKING, Any
+from typing import Any, Protocol
 
 import numpy as np
 import pandas as pd
 
 from benchmaker.analysis import placebos
 from benchmaker.analysis.activation import where_it_fired
+from benchmaker.analysis.caveat import Caveat
 from benchmaker.analysis.costs import batched_alike
 from benchmaker.analysis.endings import endings
 from benchmaker.analysis.faults import broke_down
 from benchmaker.analysis.judging import FEWEST_VOTES
 from benchmaker.analysis.pairing import Pairing, estimate
-from benchmaker.analysis.sentences import on_model, points, with_interval
+from benchmaker.analysis.study import Study
 from benchmaker.analysis.verdicts import DIFFERS, at_ceiling, at_floor
-from benchmaker.plurals import counted
-from benchmaker.table.trials import NOTHING_PLANTED
-
-if TYPE_CHECKING:
-    from benchmaker.analysis.result import Result
+from benchmaker.plurals import counted, on_model, points, with_interval
+from benchmaker.table.trials import NOTHING_PLANTED, UNSCORED
 
 # The shares past which each of these deserves a word.
 _LOPSIDED = 0.1
@@ -30,23 +28,63 @@ _FORM_HIDES = 0.03
 _ORDER_MATTERS = 0.3
 _LENGTH_MATTERS = 0.8
 
-MISSING = ("Trials are missing", "Missing trials are lopsided")
 _SELF_JUDGED = "The judge {} is the model under test, and may favour its own style."
 
 
-def caveats(result: "Result") -> list[str]:
+class Analysed(Protocol):
+    """The parts of a `Result` that caveats are drawn from."""
+
+    @property
+    def study(self) -> Study: ...
+    @property
+    def baseline(self) -> str: ...
+    @property
+    def pairings(self) -> list[Pairing]: ...
+    @property
+    def trials(self) -> pd.DataFrame: ...
+    @property
+    def comparisons(self) -> pd.DataFrame: ...
+    @property
+    def arms(self) -> pd.DataFrame: ...
+    @property
+    def placebos(self) -> pd.DataFrame: ...
+    @property
+    def judges(self) -> pd.DataFrame: ...
+    @property
+    def rescores(self) -> pd.DataFrame: ...
+
+
+def caveats(result: Analysed) -> list[Caveat]:
     compared = list(zip(result.comparisons.itertuples(), result.pairings, strict=True))
     found = list(_not_an_uplift(result))
-    found += placebos.in_words(result.placebos, result.comparisons)
-    for disclosed in sorted(result.trials.disclosed.dropna().unique()):
-        found += disclosed.splitlines()
+    placebo_lines = placebos.in_words(result.placebos, result.comparisons)
+    found += [Caveat("placebo", line) for line in placebo_lines]
+    found += _disclosed(result.trials)
     found += [line for row, pairing in compared for line in _missing(row, pairing)]
     found += endings(compared)
     for check in (_form, _critical, _too_small, _unlike, _burned, _stuck):
         found += [line for row, pairing in compared for line in check(row, pairing)]
-    for source in (_conduct, _judges, _history, _costs):
+    for source in (_conduct, _judges):
         found += source(result)
-    return list(dict.fromkeys(found))
+    found += _history(result.trials)
+    if changed := int(result.rescores.raised.sum() + result.rescores.lowered.sum()):
+        said = f"A rescore changed {counted(changed, 'score')} after the answers were seen."
+        found.append(Caveat("rescored", said))
+    return list(dict.fromkeys([*found, *_costs(result)]))
+
+
+def of_one_arm(trials: pd.DataFrame) -> list[Caveat]:
+    """For a run that has scores, and nothing to compare them with."""
+    found = [*_disclosed(trials), *_history(trials)]
+    if unscored := int(trials.status.isin(UNSCORED).sum()):
+        said = f"There is no score for {unscored:,} of {counted(len(trials), 'trial')}."
+        found.insert(0, Caveat("missing", said))
+    return found
+
+
+def _disclosed(trials: pd.DataFrame) -> Iterator[Caveat]:
+    for lines in sorted(trials.disclosed.dropna().unique()):
+        yield from (Caveat("disclosed", line) for line in lines.splitlines())
 
 
 def _name(row: Any) -> str:
@@ -58,29 +96,43 @@ def _rows(frame: pd.DataFrame) -> Iterator[Any]:
     return iter(frame.itertuples())
 
 
-def _not_an_uplift(result: "Result") -> Iterator[str]:
+def _not_an_uplift(result: Analysed) -> Iterator[Caveat]:
     trials = result.trials
     if trials.simulated.any():
-        yield "These trials are simulated: they test the machinery and say nothing of any model."
+        yield Caveat(
+            "simulated",
+            "These trials are simulated: they test the machinery and say nothing of any model.",
+        )
     if "own_model" in trials:
-        yield "The arms ran on different models, so this is not a same-model uplift."
+        yield Caveat(
+            "across-models", "The arms ran on different models, so this is not a same-model uplift."
+        )
     profiles = set(trials.profile.dropna().unique())
     if profiles == {"smoke"}:
-        yield "This is a smoke run: it shows that the benchmark runs, and makes no claim."
+        yield Caveat(
+            "small-run",
+            "This is a smoke run: it shows that the benchmark runs, and makes no claim.",
+        )
     elif "quick" in profiles and "full" not in profiles:
-        yield "This is a quick run of a few tasks, once each: a first look, not a measurement."
+        yield Caveat(
+            "small-run",
+            "This is a quick run of a few tasks, once each: a first look, not a measurement.",
+        )
     for model in sorted(set(result.arms.model) - set(result.comparisons.model)):
-        yield f"{model} is left out: it needs trials of both {result.baseline} and another arm."
+        yield Caveat(
+            "unpaired",
+            f"{model} is left out: it needs trials of both {result.baseline} and another arm.",
+        )
 
 
-def _missing(row: Any, pairing: Pairing) -> Iterator[str]:
+def _missing(row: Any, pairing: Pairing) -> Iterator[Caveat]:
     if row.n < row.planned or row.baseline_n < row.baseline_planned:
         if row.metric == "preference":
             line = f"Only {row.n:,} of {row.planned:,} pairs have a judgment for {_name(row)}."
         else:
             lopsided = abs(row.coverage - row.baseline_coverage) >= _LOPSIDED
             line = (
-                f"{MISSING[int(lopsided)]}"
+                f"{'Missing trials are lopsided' if lopsided else 'Trials are missing'}"
                 f"{on_model(row.model)}: {row.n:,} of {row.planned:,} were scored for {row.arm}, "
                 f"and {row.baseline_n:,} of {row.baseline_planned:,} for {row.baseline}."
             )
@@ -88,10 +140,12 @@ def _missing(row: Any, pairing: Pairing) -> Iterator[str]:
         if not np.isnan(row.worst) and not row.lopsided_faults:
             ends = f"{points(row.worst)} to {points(row.best)}"
             line += f" With them, the uplift could be from {ends} points."
-        yield line
+        yield Caveat("unjudged" if row.metric == "preference" else "missing", line)
     if row.unpaired_tasks:
         tasks = counted(row.unpaired_tasks, "task")
-        yield f"The uplift of {_name(row)} leaves out {tasks} scored in one arm only."
+        yield Caveat(
+            "unpaired", f"The uplift of {_name(row)} leaves out {tasks} scored in one arm only."
+        )
 
 
 def _causes(pairing: Pairing) -> str:
@@ -109,67 +163,73 @@ def _causes(pairing: Pairing) -> str:
     return ", and ".join(said) or "none has a score"
 
 
-def _critical(row: Any, pairing: Pairing) -> Iterator[str]:
+def _critical(row: Any, pairing: Pairing) -> Iterator[Caveat]:
     if row.metric == "score" and row.tasks and "critical_failure" in pairing.arm.trials:
         ours, theirs = (
             side.trials.critical_failure[side.trials.score.notna()].dropna()
             for side in (pairing.arm, pairing.baseline)
         )
         if ours.sum() * len(theirs) != theirs.sum() * len(ours):
-            yield (
+            yield Caveat(
+                "critical",
                 f"{_name(row)} had a critical failure in {ours.sum():,} of {len(ours):,} trials, "
                 f"against {theirs.sum():,} of {len(theirs):,} for {row.baseline}. The uplift gives "
-                "them no special weight."
+                "them no special weight.",
             )
 
 
-def _form(row: Any, pairing: Pairing) -> Iterator[str]:
+def _form(row: Any, pairing: Pairing) -> Iterator[Caveat]:
     form = row.uplift - row.lenient_uplift
     # Where form works against the result, a stray reply or two is not worth the reader's time.
     if abs(form) >= (_FORM_SHOWS if form * row.uplift > 0 else _FORM_HIDES):
-        yield (
+        yield Caveat(
+            "form",
             f"For {_name(row)}, {points(form)} of the {points(row.uplift)} points come from the "
             "form of the replies. If every reply that states the right answer counts, however it "
-            f"is put, the uplift is {points(row.lenient_uplift)}."
+            f"is put, the uplift is {points(row.lenient_uplift)}.",
         )
 
 
-def _too_small(row: Any, pairing: Pairing) -> Iterator[str]:
+def _too_small(row: Any, pairing: Pairing) -> Iterator[Caveat]:
     if row.tasks and np.isnan(row.detectable):
         size = counted(row.tasks, "task")
         if row.groups < row.tasks:
             size += f" in {counted(row.groups, 'group')}"
         if np.isnan(row.fixed_detectable):
-            yield (
+            yield Caveat(
+                "too-small",
                 f"The design is too small ever to give a verdict{on_model(row.model)}, on these "
                 f"tasks or on others like them: with {size} and these repeats, even a perfect "
-                "result could be chance. Add repeats for the first, and tasks for the second."
+                "result could be chance. Add repeats for the first, and tasks for the second.",
             )
         elif row.fixed_verdict not in DIFFERS:  # else the verdict's second line has said so
-            yield (
+            yield Caveat(
+                "too-small",
                 f"The design can give a verdict on these tasks{on_model(row.model)}, but with "
-                f"{size} it is too small ever to give one on other tasks like them."
+                f"{size} it is too small ever to give one on other tasks like them.",
             )
     if row.verdict in DIFFERS and row.cluster_low <= 0 <= row.cluster_high:
-        yield (
+        yield Caveat(
+            "clustered",
             f"Clustered by repository, the interval of {_name(row)} is {points(row.cluster_low)} "
-            f"to {points(row.cluster_high)} points, so it may not hold in other repositories."
+            f"to {points(row.cluster_high)} points, so it may not hold in other repositories.",
         )
 
 
-def _unlike(row: Any, pairing: Pairing) -> Iterator[str]:
+def _unlike(row: Any, pairing: Pairing) -> Iterator[Caveat]:
     sides = pairing.arm, pairing.baseline
     for column, what in (("task_identity", "wording"), ("scorer_revision", "grader")):
         if column in pairing.arm.trials:
             both = pd.concat(side.trials[["task_number", column]] for side in sides)
             if unlike := int((both.groupby("task_number")[column].nunique() > 1).sum()):
-                yield (
+                yield Caveat(
+                    "unlike",
                     f"The {what} differs between the trials of {counted(unlike, 'task')} for "
-                    f"{_name(row)}, so they are not like for like."
+                    f"{_name(row)}, so they are not like for like.",
                 )
 
 
-def _burned(row: Any, pairing: Pairing) -> Iterator[str]:
+def _burned(row: Any, pairing: Pairing) -> Iterator[Caveat]:
     paired = pairing.paired
     if burned := int(paired.burned.sum()):
         line = (
@@ -177,14 +237,14 @@ def _burned(row: Any, pairing: Pairing) -> Iterator[str]:
             f"{row.tasks:,}: the skill changed after results there were seen."
         )
         if burned == row.tasks:
-            yield f"{line} Only fresh tasks can show an improvement."
+            yield Caveat("burned", f"{line} Only fresh tasks can show an improvement.")
         else:
             fresh = estimate(paired[~paired.burned], pairing.level)
             ends = with_interval(fresh["uplift"], fresh["low"], fresh["high"])
-            yield f"{line} On the fresh tasks alone the uplift is {ends}."
+            yield Caveat("burned", f"{line} On the fresh tasks alone the uplift is {ends}.")
 
 
-def _stuck(row: Any, pairing: Pairing) -> Iterator[str]:
+def _stuck(row: Any, pairing: Pairing) -> Iterator[Caveat]:
     if row.fixed_verdict in ("inconclusive", "no-effect") and row.n > row.tasks:
         paired = pairing.paired
         sound = paired[["successes", "baseline_successes"]].to_numpy().all(axis=1)
@@ -192,104 +252,137 @@ def _stuck(row: Any, pairing: Pairing) -> Iterator[str]:
         means = paired["mean"], paired.baseline_mean
         for stuck, where in ((at_ceiling(*means) & sound, "ceiling"), (at_floor(*means), "floor")):
             if (tasks := stuck.sum()) >= _STUCK_TASKS * row.tasks:
-                yield (
+                yield Caveat(
+                    "ceiling-or-floor",
                     f"Both arms are at the {where} on {tasks:,} of {counted(row.tasks, 'task')} "
-                    f"for {_name(row)}, where no difference can show."
+                    f"for {_name(row)}, where no difference can show.",
                 )
 
 
-def _conduct(result: "Result") -> Iterator[str]:
+def _conduct(result: Analysed) -> Iterator[Caveat]:
     for arm in _rows(result.arms):
         if arm.is_baseline:
             if arm.activation_rate > 0 and pd.isna(arm.delivery):
-                yield f"A skill fired in {counted(arm.activated, 'trial')} of {_name(arm)} itself."
+                yield Caveat(
+                    "baseline-had-skill",
+                    f"A skill fired in {counted(arm.activated, 'trial')} of {_name(arm)} itself.",
+                )
         elif arm.activation_rate == 0:
-            yield f"The skill never fired in {_name(arm)}, so this does not show what it does."
+            yield Caveat(
+                "activation",
+                f"The skill never fired in {_name(arm)}, so this does not show what it does.",
+            )
         elif arm.activation_rate < _LOW_ACTIVATION:
-            yield where_it_fired(result.trials, arm, _name(arm))
+            yield Caveat("activation", where_it_fired(result.trials, arm, _name(arm)))
         if pd.notna(arm.tampered) and arm.tampered:
-            yield f"{_name(arm)} tampered with the tests in {counted(arm.tampered, 'trial')}."
+            yield Caveat(
+                "tampering",
+                f"{_name(arm)} tampered with the tests in {counted(arm.tampered, 'trial')}.",
+            )
     if "checks" in (trials := result.trials):
         unguarded = trials.checks.astype("str").str.contains(f'"name": "{NOTHING_PLANTED}"')
         if tasks := trials.task[unguarded].nunique():
-            yield (
+            yield Caveat(
+                "tampering",
                 f"No failing test could be planted in {counted(tasks, 'task')}, so a forged test "
-                "report would have been believed there. Read the diffs."
+                "report would have been believed there. Read the diffs.",
             )
     if (result.trials.sandbox == "none").any():
-        yield "Agents ran with no sandbox, so they could have read answer keys or other trials."
+        yield Caveat(
+            "no-sandbox",
+            "Agents ran with no sandbox, so they could have read answer keys or other trials.",
+        )
     if result.arms.passes.nunique() > 1:
-        yield (
+        yield Caveat(
+            "retried",
             "Only some arms were retried under a panel. A single-pass uplift is a lower bound on "
-            "what a skill gives when bad answers are sent back."
+            "what a skill gives when bad answers are sent back.",
         )
 
 
-def _judges(result: "Result") -> Iterator[str]:
+def _judges(result: Analysed) -> Iterator[Caveat]:
     for row in _rows(result.judges):
         if row.calibration == "uncalibrated":
-            yield (
+            yield Caveat(
+                "judge",
                 f"The judge {row.judge} is uncalibrated: it has {counted(row.votes, 'human vote')} "
-                f"to check it, and needs {FEWEST_VOTES} that are not all alike."
+                f"to check it, and needs {FEWEST_VOTES} that are not all alike.",
             )
         elif row.calibration != "trusted":
             state = "needs repair" if row.calibration == "needs-repair" else "is not yet trusted"
-            yield f"The judge {row.judge} {state}: its kappa with human votes is {row.kappa:.2f}."
+            yield Caveat(
+                "judge",
+                f"The judge {row.judge} {state}: its kappa with human votes is {row.kappa:.2f}.",
+            )
         if row.self_judged:
-            yield _SELF_JUDGED.format(row.judge)
+            yield Caveat("judge", _SELF_JUDGED.format(row.judge))
         if row.order_disagreement > _ORDER_MATTERS:
-            yield (
+            yield Caveat(
+                "judge",
                 f"The judge changed its mind with the order in {row.order_disagreement:.0%} of "
-                f"pairs for {_name(row)}; those count as ties."
+                f"pairs for {_name(row)}; those count as ties.",
             )
         if row.longer_won > _LENGTH_MATTERS and row.wins + row.losses >= 5:
-            yield (
+            yield Caveat(
+                "judge",
                 f"The longer answer won {row.longer_won:.0%} of decided pairs for {_name(row)}, "
-                "so the judge may be rewarding length."
+                "so the judge may be rewarding length.",
             )
     trials = result.trials
     if result.study.known & {"scored_by", "judge_cost_usd"}:
-        yield "Some scores come from a judge that is uncalibrated: no human votes check them."
+        yield Caveat(
+            "judge",
+            "Some scores come from a judge that is uncalibrated: no human votes check them.",
+        )
         for judge in sorted(trials.scored_by[trials.self_judged.fillna(False)].dropna().unique()):
-            yield _SELF_JUDGED.format(judge)
+            yield Caveat("judge", _SELF_JUDGED.format(judge))
 
 
-def _history(result: "Result") -> Iterator[str]:
-    trials = result.trials
+def _history(trials: pd.DataFrame) -> Iterator[Caveat]:
     if added := int(trials.extension.sum()):
-        yield (
+        yield Caveat(
+            "extended",
             f"The run was extended by {counted(added, 'trial')} after results were seen, which "
-            "makes a chance finding likelier than the p-value says."
+            "makes a chance finding likelier than the p-value says.",
         )
     if len(reused := trials.reused_from.dropna()):
         first, last = reused.min()[:10], reused.max()[:10]
         when = f"on {first}" if first == last else f"from {first} to {last}"
-        yield (
+        yield Caveat(
+            "reused",
             f"This run reused {counted(len(reused), 'trial')} made {when}; a hosted model may have "
-            "changed since."
+            "changed since.",
         )
-    if changed := int(result.rescores.raised.sum() + result.rescores.lowered.sum()):
-        yield f"A rescore changed {counted(changed, 'score')} after the answers were seen."
 
 
-def _costs(result: "Result") -> Iterator[str]:
+def _costs(result: Analysed) -> Iterator[Caveat]:
     if result.trials.simulated.any():
         return
     if result.arms.cost_usd.isna().all() and not result.trials.cost_usd.gt(0).any():
-        yield "The cost is unknown, so whether the change is worth it is unknown too."
+        yield Caveat(
+            "cost-unknown", "The cost is unknown, so whether the change is worth it is unknown too."
+        )
         return
     if result.trials.peak_surcharge_usd.any():
-        yield "Some calls were made in the provider's dearer hours. Costs leave out that surcharge."
+        yield Caveat(
+            "cost",
+            "Some calls were made in the provider's dearer hours. Costs leave out that surcharge.",
+        )
     if not batched_alike(result.trials):
-        yield "Only some calls were made in batches, so all costs are shown at ordinary prices."
+        yield Caveat(
+            "cost",
+            "Only some calls were made in batches, so all costs are shown at ordinary prices.",
+        )
     elif result.trials.batch_saving_usd.any():
-        yield (
+        yield Caveat(
+            "cost",
             "Costs are at batch prices, which are half the ordinary ones. Only the price of each "
-            "extra success is at ordinary prices."
+            "extra success is at ordinary prices.",
         )
     for arm in _rows(result.arms[result.arms.unpriced_attempts > 0]):
         outcome = "its cost is unknown" if np.isnan(arm.cost_usd) else "the others' mean stands in"
-        yield (
+        yield Caveat(
+            "cost",
             f"There is no known cost for {arm.unpriced_attempts:,} of {arm.attempts:,} attempts "
-            f"of {_name(arm)}, so {outcome}."
+            f"of {_name(arm)}, so {outcome}.",
         )

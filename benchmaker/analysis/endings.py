@@ -5,10 +5,11 @@ from typing import Any
 
 import pandas as pd
 
+from benchmaker.analysis.caveat import Caveat
 from benchmaker.analysis.faults import broke_down, lopsided
 from benchmaker.analysis.pairing import Pairing, Side
-from benchmaker.analysis.sentences import on_model, points
 from benchmaker.analysis.verdicts import DIFFERS
+from benchmaker.plurals import on_model, points
 
 _FREQUENT = 0.1
 _HIDDEN_EFFECT = 0.05
@@ -39,7 +40,7 @@ def ending_of(trials: pd.DataFrame) -> pd.Series:
     return found.mask(trials.status == "budget_exhausted", "exhausted")
 
 
-def endings(compared: Compared) -> Iterator[str]:
+def endings(compared: Compared) -> Iterator[Caveat]:
     yield from _breakdowns(compared)
     ended = [
         [ending_of(side.answered) for side in (pairing.arm, pairing.baseline)]
@@ -57,10 +58,10 @@ def endings(compared: Compared) -> Iterator[str]:
                 effects.add(effect)
         if counts:
             could = next((f" That could {each}." for each in sorted(effects - {""})), "")
-            yield f"{what}: {_some(counts)}.{could} {fix}"
+            yield Caveat(kind, f"{what}: {_some(counts)}.{could} {fix}")
 
 
-def _breakdowns(compared: Compared) -> Iterator[str]:
+def _breakdowns(compared: Compared) -> Iterator[Caveat]:
     counts = []
     for row, pairing in compared:
         arm, baseline = (broke_down(side.launched) for side in (pairing.arm, pairing.baseline))
@@ -72,9 +73,10 @@ def _breakdowns(compared: Compared) -> Iterator[str]:
         elif retried and max(arm.mean(), baseline.mean()) >= _FREQUENT:
             counts.append(_counts(row, arm, baseline))
     if counts:
-        yield (
+        yield Caveat(
+            "breakdowns",
             "Trials broke down after work had begun, by a server error, a time-out or a crash: "
-            f"{_some(counts)}. Trying such a trial again can hide a wrong answer."
+            f"{_some(counts)}. Trying such a trial again can hide a wrong answer.",
         )
 
 

@@ -1,12 +1,13 @@
 """Several runs as one table in which each version is an arm, with only what is like for like."""
 
-from collections.abc import Iterator, Mapping
+from collections.abc import Mapping
 from dataclasses import dataclass
 
 import pandas as pd
 
 from benchmaker import table
-from benchmaker.analysis.checks import checks_in
+from benchmaker.analysis import steps
+from benchmaker.analysis.caveat import Caveat
 from benchmaker.analysis.study import find_baseline
 from benchmaker.errors import BadInput, suggestion
 from benchmaker.plurals import counted
@@ -20,7 +21,7 @@ class Joined:
     trials: pd.DataFrame  # each version is an arm
     baselines: pd.DataFrame  # each run's baseline is an arm, named for the run
     origins: dict[str, tuple[str, str]]  # each version's run and its arm there, the oldest first
-    notes: list[str]
+    notes: list[Caveat]
 
 
 def join(
@@ -31,6 +32,8 @@ def join(
 ) -> Joined:
     tables = {name: table.conform(trials) for name, trials in runs.items()}
     _refuse_unfit(tables)
+    oldest = next(iter(tables.values()))
+    tables = {name: steps.grouped_like(trials, oldest) for name, trials in tables.items()}
     origins: dict[str, tuple[str, str]] = {}
     versions, bare = [], []
     for run, trials in tables.items():
@@ -43,13 +46,15 @@ def join(
         bare.append(trials[trials.arm == baseline].assign(arm=run))
     if len(origins) < 2:
         raise BadInput("There is only one version; name another run, as in `v1=RUN v2=RUN`.")
-    trials, notes = _stacked(versions), list[str]()
+    trials, notes = _stacked(versions), list[Caveat]()
     if trials.score.isna().all() and "judgment_preference" in trials:
         trials = trials.assign(score=trials.judgment_preference, success=None, judged_only=False)
-        notes.append("A version's score is the share of judged pairs it won against its baseline.")
+        said = "A version's score is the share of judged pairs it won against its baseline."
+        notes.append(Caveat("judge", said))
     elif trials.judged_only.any():
         trials = trials[~trials.judged_only.fillna(False)]
-        notes.append("Tasks that have only a judge's preference, and no score, are left out.")
+        said = "Tasks that have only a judge's preference, and no score, are left out."
+        notes.append(Caveat("left-out", said))
     trials = _on_shared_models(trials, notes)
     trials = _on_like_tasks(trials, list(origins), allow_changed_tasks, notes)
     kept = _stacked(bare).merge(trials[["model", "task"]].drop_duplicates())
@@ -71,12 +76,8 @@ def _refuse_unfit(runs: Mapping[str, pd.DataFrame]) -> None:
             raise BadInput(f"{name} is a dry run, which says nothing of any model; run it in full.")
         if (trials.profile == "smoke").any():
             raise BadInput(f"{name} is a smoke run, which makes no claim; run it in full.")
-    benchmarks = {frozenset(trials.benchmark_identity.dropna()) for trials in runs.values()}
-    if len(benchmarks) > 1 and any(trials.published.any() for trials in runs.values()):
-        raise BadInput(
-            "The benchmark has changed, and a published copy does not say which graders did; "
-            "compare the runs themselves."
-        )
+    if steps.has_unknown_graders(*runs.values()):
+        raise BadInput(steps.UNKNOWN_GRADERS)
 
 
 def _versions_in(
@@ -90,7 +91,7 @@ def _versions_in(
     return chosen
 
 
-def _on_shared_models(trials: pd.DataFrame, notes: list[str]) -> pd.DataFrame:
+def _on_shared_models(trials: pd.DataFrame, notes: list[Caveat]) -> pd.DataFrame:
     shared = trials.groupby("model").arm.transform("nunique") == trials.arm.nunique()
     if not shared.any():
         raise BadInput(
@@ -99,19 +100,20 @@ def _on_shared_models(trials: pd.DataFrame, notes: list[str]) -> pd.DataFrame:
             "`--across-models` where each has one arm."
         )
     if not shared.all():
-        notes.append(f"Not every version ran on {_some(trials.model[~shared])}: that is left out.")
+        said = f"Not every version ran on {_some(trials.model[~shared])}: that is left out."
+        notes.append(Caveat("left-out", said))
     return trials[shared]
 
 
 def _on_like_tasks(
-    trials: pd.DataFrame, versions: list[str], allowed: bool, notes: list[str]
+    trials: pd.DataFrame, versions: list[str], allowed: bool, notes: list[Caveat]
 ) -> pd.DataFrame:
     """A task that is deleted or reworded takes with it whatever a version broke there."""
     place = trials.arm.map({name: number for number, name in enumerate(versions)})
     by_task = place.groupby([trials.model, trials.task])
     count, first = by_task.transform("nunique"), by_task.transform("min")
     missing = count < len(versions) - first
-    changed = trials.task.isin(list(_changed(trials)))
+    changed = trials.task.isin(list(steps.changed_tasks(trials)))
     added = (first > 0) & ~missing & ~changed
     faults = [
         f"{_tasks(trials.task[fits])} {what}: {_some(trials.task[fits])}."
@@ -126,29 +128,11 @@ def _on_like_tasks(
     if faults and not allowed:
         fix = "Run the same tasks, or pass --allow-changed-tasks to leave those out."
         raise BadInput(" ".join(["The versions did not have the same tasks.", *faults, fix]))
-    notes += [f"{fault} What a version broke there cannot show." for fault in faults]
+    notes += [Caveat("unlike", f"{one} What a version broke there cannot show.") for one in faults]
     if added.any():
-        notes.append(f"{_tasks(trials.task[added])} new since {versions[0]}, and so left out.")
+        said = f"{_tasks(trials.task[added])} new since {versions[0]}, and so left out."
+        notes.append(Caveat("left-out", said))
     return trials[~(missing | changed | added)]
-
-
-def _changed(trials: pd.DataFrame) -> Iterator[str]:
-    marks = trials[["task_identity", "scorer_revision", "weight", "group"]]
-    if trials.published.any():  # its revisions are only numbers, and its texts are scrubbed
-        marks = marks.drop(columns="scorer_revision")
-    yield from trials.task[(marks.groupby(trials.task).transform("nunique") > 1).any(axis=1)]
-    # Other tools' results have no identities, but may say what was asked and what was checked.
-    bare = trials.task_identity.isna().groupby(trials.task).transform("any")
-    theirs = trials[bare & trials.score.notna() & trials.published.isna()]
-    texts = theirs.reindex(columns=["prompt", "checks"]).astype("str")
-    names = {
-        text: repr(sorted(check["name"] for check in checks_in(text)))
-        for text in texts.checks.dropna().unique()
-    }
-    for column in (texts.prompt, texts.checks.map(names)):
-        cells = theirs[["task", "arm"]].assign(text=column).dropna().drop_duplicates()
-        arms = cells.groupby(["task", "text"]).arm.nunique().groupby("task").max()
-        yield from arms.index[arms < cells.groupby("task").arm.nunique()]
 
 
 def _tasks(names: "pd.Series[str]") -> str:

@@ -9,9 +9,8 @@ import pandas as pd
 
 from benchmaker.analysis import costs
 from benchmaker.analysis.pairing import Pairing, Side, with_scaled_weights
-from benchmaker.analysis.sentences import on_model, with_interval
 from benchmaker.analysis.study import Study
-from benchmaker.plurals import counted
+from benchmaker.plurals import counted, on_model, with_interval
 
 # Given a pairing, and how many pairs could have been chosen in its place.
 Decide = Callable[[Pairing, int], dict[str, Any]]

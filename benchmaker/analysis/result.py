@@ -149,12 +149,12 @@ from benchmaker.analysis import (
     stopping,
     value,
 )
+from benchmaker.analysis.caveat import Caveat, as_json
 from benchmaker.analysis.pairing import Pairing
 from benchmaker.analysis.study import Study
 from benchmaker.spec.validation import validated
 from benchmaker.spec.worth import Worth
 
-FORMAT = 1
 FRAMES = (
     *("comparisons", "cells", "arms", "outcomes", "usage", "pass_rates", "breakdowns"),
     *("panels", "placebos", "ranks", "judges", "ranking", "rescores", "matrix"),
@@ -283,8 +283,8 @@ class Result:
         return [value.answer(row, self.worth) for row in self._rows]
 
     @cached_property
-    def caveats(self) -> list[str]:
-        """Whatever could change a verdict, the gravest first."""
+    def caveats(self) -> list[Caveat]:
+        """Whatever could change a verdict, the gravest first. Each text also has a `kind`."""
         return caveats.caveats(self)
 
     @cached_property
@@ -304,7 +304,6 @@ class Result:
     def summary(self) -> dict[str, Any]:
         """Everything but the trials, as plain JSON values."""
         return {
-            "format": FORMAT,
             "baseline": self.baseline,
             "smallest_effect": self.smallest_effect,
             "worth": self.stated_worth and self.stated_worth.settings(),
@@ -313,7 +312,7 @@ class Result:
             "rank_sentences": self.rank_sentences,
             "advice": self.advice,
             "worth_answers": [words for words, _ in self.worth_answers],
-            "caveats": self.caveats,
+            **as_json(self.caveats),
             "stopping": self.stopping,
             **{name: _records(getattr(self, name)) for name in FRAMES},
         }

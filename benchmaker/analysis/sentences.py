@@ -7,27 +7,7 @@ import pandas as pd
 
 from benchmaker.analysis.power import MOST_REPEATS
 from benchmaker.analysis.verdicts import DIFFERS
-from benchmaker.plurals import counted
-
-
-def points(share: float) -> str:
-    """A difference in points out of 100, with its sign."""
-    return f"{round(100 * share, 1) + 0.0:+.1f}"
-
-
-def dollars(amount: float) -> str:
-    if amount >= 0.1 or amount == 0:
-        return f"${amount:,.2f}"
-    whole, _, cents = np.format_float_positional(float(f"{amount:.2g}")).partition(".")
-    return f"${whole}.{cents:0<2}"
-
-
-def with_interval(uplift: float, low: float, high: float) -> str:
-    return f"{points(uplift)} points (95% interval {points(low)} to {points(high)})"
-
-
-def on_model(model: str) -> str:
-    return "" if model in ("unnamed model", "several models") else f" on {model}"
+from benchmaker.plurals import counted, dollars, on_model, points, with_interval
 
 
 def verdict(row: Any, smallest_effect: float) -> str:

@@ -4,7 +4,8 @@ from typing import Any
 
 import numpy as np
 
-from benchmaker.analysis.sentences import dollars, effort
+from benchmaker.analysis.sentences import effort
+from benchmaker.plurals import dollars
 from benchmaker.spec.worth import Worth
 
 FAIR_RATIO = 1.5

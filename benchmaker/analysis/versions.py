@@ -6,7 +6,7 @@
     model, version, previous, tasks, previous_mean, mean, change
     fixed_low, fixed_high, fixed_verdict, low, high, verdict, reason
                     the verdicts are better, worse, level, inconclusive or withheld
-    baseline_change how far the baseline moved between the two runs
+    baseline_change, collapsed_tasks, uplift_fell, regressed    as in `analysis.change`
 
 `tasks`: one row per step and task that it moved
     model, version, previous, task, previous_n, previous_mean, n, mean, change
@@ -24,25 +24,18 @@ import numpy as np
 import pandas as pd
 
 from benchmaker import table
-from benchmaker.analysis import comparisons, ranks
+from benchmaker.analysis import comparisons, ranks, steps
+from benchmaker.analysis.caveat import Caveat
 from benchmaker.analysis.collapse import collapsed
-from benchmaker.analysis.intervals import ALPHA
 from benchmaker.analysis.joining import Joined
-from benchmaker.analysis.pairing import Pairing, estimate, with_scaled_weights
+from benchmaker.analysis.pairing import Pairing, with_scaled_weights
 from benchmaker.analysis.result import Result
-from benchmaker.analysis.sentences import on_model, points, with_interval
 from benchmaker.analysis.study import Study
-from benchmaker.analysis.verdicts import DIFFERS, SCOPES
-from benchmaker.plurals import counted
+from benchmaker.analysis.verdicts import DIFFERS
+from benchmaker.plurals import counted, on_model, points
 
-_WORDS = {"helps": "better", "hurts": "worse", "no-effect": "level", "withheld": "withheld"}
-_KEPT = ["tasks", "fixed_low", "fixed_high", "low", "high", "baseline_change"]
-_PHRASES = {
-    "better": "{} is better than {}",
-    "worse": "{} is worse than {}",
-    "level": "{} is level with {}",
-    "inconclusive": "{} cannot yet be told from {}",
-}
+_KEPT = ["tasks", "fixed_low", "fixed_high", "low", "high", "fixed_verdict", "verdict"]
+_KEPT += ["fixed_reason", "baseline_change", "collapsed_tasks", "uplift_fell", "regressed"]
 
 
 @dataclass(frozen=True, eq=False, repr=False)
@@ -85,30 +78,29 @@ class Versions:
     def steps(self) -> pd.DataFrame:
         rows = []
         for pairing in self._steps:
-            found = self._decide(pairing, comb(len(self.names), 2))
+            found = comparisons.one_of_many(pairing, comb(len(self.names), 2), self.smallest_effect)
+            found = steps.judge(found, pairing, self._drift(pairing), len(self._steps))
             row = _names(pairing) | {"previous_mean": found["baseline_mean"]}
             row |= {"mean": found["arm_mean"], "change": found["uplift"]}
-            row |= {name: found[name] for name in _KEPT} | {"reason": found["fixed_reason"]}
-            words = {
-                f"{s}verdict": _WORDS.get(found[f"{s}verdict"], "inconclusive") for s in SCOPES
-            }
-            rows.append(row | words)
+            rows.append(
+                row | {name: found[name] for name in _KEPT} | {"reason": found["fixed_reason"]}
+            )
         return pd.DataFrame(rows)
 
     @cached_property
     def tasks(self) -> pd.DataFrame:
-        level = ALPHA / 2 / len(self._steps)  # half for falls, and half for rises
+        level = steps.COLLAPSE_LEVEL / len(self._steps)
         return pd.concat([_moved(pairing, level) for pairing in self._steps], ignore_index=True)
 
     @cached_property
     def sentences(self) -> list[str]:
         """The ranking, where there are more than two; then each step."""
         said = [ranks.in_words(rows, "version") for _, rows in self.ranks.groupby("model")]
-        steps: list[Any] = list(self.steps.itertuples())
-        return said * (len(self.names) > 2) + [self._step_in_words(step) for step in steps]
+        ranking = said if len(self.names) > 2 else []
+        return [*ranking, *map(self._step_in_words, self.steps.itertuples())]
 
     @cached_property
-    def caveats(self) -> list[str]:
+    def caveats(self) -> list[Caveat]:
         return list(dict.fromkeys([*self.joined.notes, *self._caveats()]))
 
     @cached_property
@@ -134,15 +126,7 @@ class Versions:
 
     def _decide(self, pairing: Pairing, tried: int) -> dict[str, Any]:
         found = comparisons.one_of_many(pairing, tried, self.smallest_effect)
-        drift = self._drift(pairing)
-        moved = found["baseline_change"] = estimate(drift.paired)["uplift"] if drift else np.nan
-        if found["fixed_verdict"] in DIFFERS and moved / found["uplift"] >= 0.5:
-            reason = (
-                "the baseline moved at least half as far the same way, so the model or its "
-                "settings may have changed between the runs"
-            )
-            found |= {"fixed_verdict": "withheld", "verdict": "withheld", "fixed_reason": reason}
-        return found
+        return steps.without_drift(found, self._drift(pairing))
 
     def _uplift(self, model: str, version: str) -> float:
         baseline = self._baselines.sides.get((model, self.joined.origins[version][0]))
@@ -156,45 +140,54 @@ class Versions:
         return float(tasks.weight @ tasks.gain / (tasks.weight.sum() or np.nan))
 
     def _step_in_words(self, step: Any) -> str:
-        where = on_model(step.model)
+        said = steps.in_words(step, step.version, step.previous, on_model(step.model))
         if step.fixed_verdict == "withheld":
-            pair = f"{step.version} against {step.previous}{where}"
-            return f"There is no verdict on {pair}, because {step.reason}."
-        lead = _PHRASES[step.fixed_verdict].format(step.version, step.previous)
+            return said
         tasks = self.tasks[(self.tasks.model == step.model) & (self.tasks.version == step.version)]
         fixed, broke = ((tasks.state == state).sum() for state in ("fixed", "broke"))
-        beyond = "that holds too" if step.verdict != "inconclusive" else "it is not settled"
-        return (
-            f"On these tasks, {lead}{where}: "
-            f"{with_interval(step.change, step.fixed_low, step.fixed_high)}. It fixed {fixed:,} "
-            f"of {counted(step.tasks, 'task')} and broke {broke:,}."
-        ) + f" On other tasks like them, {beyond}." * (step.fixed_verdict in ("better", "worse"))
+        said += f" It fixed {fixed:,} and broke {broke:,}."
+        if step.fixed_verdict in ("better", "worse"):
+            beyond = "it is not settled" if step.verdict == "inconclusive" else "that holds too"
+            said += f" On other tasks like them, {beyond}."
+        return said
 
-    def _caveats(self) -> Iterator[str]:
+    def _caveats(self) -> Iterator[Caveat]:
         trials = self.joined.trials
         for version, own in trials.groupby("arm", sort=False):
             if unscored := int(own.status.isin(table.UNSCORED).sum()):
-                yield f"{version} has no score for {unscored:,} of {counted(len(own), 'trial')}."
-            if burned := own.task[own.burned.fillna(False)].nunique():
-                yield (
-                    f"{version} was written after results on {counted(burned, 'task')} were seen, "
-                    "so only fresh tasks can show that it is better in general."
+                yield Caveat(
+                    "missing",
+                    f"{version} has no score for {unscored:,} of {counted(len(own), 'trial')}.",
                 )
-            yield from (f"{version}: {line}" for line in own.disclosed.dropna().unique())
+            if burned := own.task[own.burned.fillna(False)].nunique():
+                yield Caveat(
+                    "burned",
+                    f"{version} was written after results on {counted(burned, 'task')} were seen, "
+                    "so only fresh tasks can show that it is better in general.",
+                )
+            for line in own.disclosed.dropna().unique():
+                yield Caveat("disclosed", f"{version}: {line}")
         failures = trials.groupby("arm", sort=False).critical_failure.agg(["sum", "count"])
         if (failures["sum"] / failures["count"]).nunique() > 1:
             counts = (f"{n:,} of {of:,} for {name}" for name, n, of in failures.itertuples())
-            yield f"Critical failures, which the score does not weigh: {', '.join(counts)}."
+            yield Caveat(
+                "critical",
+                f"Critical failures, which the score does not weigh: {', '.join(counts)}.",
+            )
         for pairing in self._steps:
             drift, names = self._drift(pairing), (pairing.baseline.name, pairing.arm.name)
             found = comparisons.one_of_many(drift, 1, self.smallest_effect) if drift else {}
             if found.get("fixed_verdict") in DIFFERS:
-                yield (
+                yield Caveat(
+                    "drift",
                     f"The baseline moved by {points(found['uplift'])} points from {names[0]} to "
-                    f"{names[1]}{on_model(pairing.model)}, so more than the skill changed."
+                    f"{names[1]}{on_model(pairing.model)}, so more than the skill changed.",
                 )
             elif not drift and len({self.joined.origins[name][0] for name in names}) > 1:
-                yield "With no baseline in each run, a change in the model itself would not show."
+                yield Caveat(
+                    "no-baseline",
+                    "With no baseline in each run, a change in the model itself would not show.",
+                )
 
 
 def _names(pairing: Pairing) -> dict[str, Any]:

@@ -1,28 +1,24 @@
-"""A typed function for each command. Each loads on first use, with only the parts that it needs."""
+"""Every command as a function, and in its modules the steps that the notebooks call."""
 
-from importlib import import_module
 from typing import TYPE_CHECKING
 
-from benchmaker.commands import COMMANDS
+from benchmaker.commands import COMMANDS, OTHERS, function_of
 from benchmaker.errors import refuse_windows
 
 if TYPE_CHECKING:  # those that are not also `benchmaker.NAME`
-    from benchmaker.api.guarding import guard as guard
-    from benchmaker.api.measuring import run_and_report as run_and_report
-    from benchmaker.api.overviewing import overview as overview
-    from benchmaker.api.planning import plan as plan
-    from benchmaker.api.reporting import report as report
-
-_HOMES = COMMANDS | {"load": "loading", "plan": "planning", "run_and_report": "measuring"}
-_HOMES["overview"] = "overviewing"
+    from benchmaker.commands.guard import guard as guard
+    from benchmaker.commands.overview import overview as overview
+    from benchmaker.commands.report import report as report
+    from benchmaker.commands.run import plan as plan
+    from benchmaker.commands.run import run_and_report as run_and_report
 
 
 def __getattr__(name: str) -> object:
-    if name not in _HOMES:
+    if name not in __dir__():
         raise AttributeError(f"module {__name__!r} has no attribute {name!r}")
     refuse_windows()
-    return getattr(import_module(f"{__name__}.{_HOMES[name]}"), name)
+    return function_of(name)
 
 
 def __dir__() -> list[str]:
-    return list(_HOMES)
+    return [*COMMANDS, *OTHERS]

@@ -3,16 +3,19 @@
 from collections.abc import Callable
 from typing import Any
 
-from benchmaker.analysis import sentences
+from benchmaker import plurals
 
 # A mark and a word always go with the colour.
 _TONES = {
-    "good": ("▲", {"helps", "proven", "trusted", "defended", "safer", "met"}),
+    "good": ("▲", {"helps", "better", "proven", "trusted", "defended", "safer", "met"}),
     "bad": (
         "▼",
-        {"hurts", "harmful", "needs-repair", "regressed", "riskier", "cost-exceeds-value"},
+        {"hurts", "worse", "harmful", "needs-repair", "regressed", "riskier", "cost-exceeds-value"},
     ),
-    "warn": ("◆", {"withheld", "missing", "uncalibrated", "doubtful", "unmet", "simulated"}),
+    "warn": (
+        "◆",
+        {"withheld", "mixed", "missing", "uncalibrated", "doubtful", "unmet", "simulated"},
+    ),
 }
 COLOURS = {"good": "#0072b2", "bad": "#c44e00", "warn": "#8a6100", "": "#525c69"}
 
@@ -26,7 +29,7 @@ def marked(label: str) -> str:
 
 
 def points(share: float) -> str:
-    return sentences.points(share).replace("-", "−")
+    return plurals.points(share).replace("-", "−")
 
 
 def _number(value: float) -> str:
@@ -39,7 +42,7 @@ NUMBERS: dict[str, Callable[[Any], str]] = {
     "share": "{:.1%}".format,
     "score": "{:.2f}".format,
     "signed": lambda value: f"{value:+.2f}".replace("-", "−"),
-    "dollars": sentences.dollars,
+    "dollars": plurals.dollars,
     "count": "{:,.0f}".format,
     "number": _number,
     "times": "{:,.2f}×".format,

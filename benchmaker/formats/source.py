@@ -1,6 +1,7 @@
 """`ARM=PATH`, as a user types it. Light enough for the command line to import."""
 
 import os
+from collections.abc import Sequence
 from pathlib import Path
 from typing import NamedTuple
 
@@ -35,3 +36,19 @@ def parse(given: str | Path) -> Source:
     if path.name == "ledger.sqlite":
         path = path.parent
     return Source(label.strip() if named else None, path)
+
+
+def named_apart(runs: Sequence[Path | str]) -> list[Source]:
+    """A run with no name takes as much of its path as tells it from the others."""
+    if not runs or not all(isinstance(run, str | Path) for run in runs):
+        raise BadInput("Name the runs to compare, the oldest first, as in `v1=RUN v2=RUN`.")
+    sources = [parse(run) for run in runs]
+    paths = [source.path.resolve() for source in sources]
+    if len(set(paths)) < len(paths):
+        raise BadInput("The same run is named twice; check the paths.")
+    for depth in range(1, max(len(path.parts) for path in paths) + 1):
+        ends = ["/".join(path.parts[1:][-depth:]).replace("=", "-") for path in paths]
+        labels = [source.label or end for source, end in zip(sources, ends, strict=True)]
+        if len(set(labels)) == len(labels):
+            return [Source(label, one.path) for label, one in zip(labels, sources, strict=True)]
+    raise BadInput("Two versions have the same name; give each its own, as in `v1=RUN v2=RUN`.")

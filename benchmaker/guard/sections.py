@@ -1,6 +1,5 @@
 """The guard challenge in a notebook: run it, save it and show it."""
 
-import json
 from pathlib import Path
 from typing import Any
 
@@ -13,8 +12,8 @@ from benchmaker.errors import BadInput
 from benchmaker.guard.cases import read_cases
 from benchmaker.guard.challenge import challenge
 from benchmaker.guard.hook import TIMEOUT, Hook
-from benchmaker.report import files, layout, listed, privacy
-from benchmaker.saving import write
+from benchmaker.plurals import listed
+from benchmaker.report import files, layout, privacy
 
 _IN_WORDS = {"warn": "warn or block"}
 
@@ -24,14 +23,13 @@ def run(
 ) -> dict[str, Any]:
     """Challenge the hook, write guard.csv, and add the figures to what summary.json holds."""
     out = Path(out)
-    others = files.read_json(out / "summary.json")
+    others = files.read_summary(out)
     files.refuse_to_replace(out / "guard.csv", table.FORMAT_COLUMN)
     figures = challenge(Hook(hook, timeout), read_cases(cases)).summary()
     figures["guard"]["own_cases"] = bool(cases)
     out.mkdir(parents=True, exist_ok=True)
     table.write_csv(pd.DataFrame(figures["guard"]["cases"]), out / "guard.csv")
-    summary = {"format": files.FORMAT, **others, **figures}
-    write(out / "summary.json", json.dumps(summary, separators=(",", ":")))
+    files.save_summary(out, others.get("kind", "guard"), others | figures)
     return figures
 
 

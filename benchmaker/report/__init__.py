@@ -12,7 +12,7 @@ _HOMES = {
     "layout": ["style"],
     "privacy": ["public"],
     "ranking": ["ranks"],
-    "settings": ["baseline_to_resume", "settings_for"],
+    "choices": ["baseline_to_resume", "settings_for"],
     "transcripts": ["answers"],
     "sections": [
         *("headline", "comparisons", "tasks", "costs", "arms", "judges", "repositories"),

@@ -25,10 +25,9 @@ def own(summary: Row, frame: str, row: Row) -> list[Row]:
 
 def decision(summary: Row, row: Row) -> tuple[str, str]:
     """The word and its reason. What the evidence leaves open is `undecided`, never `drop`."""
-    scope = "fixed_" if "fixed_verdict" in row else ""  # Benchmaker 0.1 had one verdict
-    verdict, least = row[f"{scope}verdict"], summary["smallest_effect"]
+    verdict, least = row["fixed_verdict"], summary["smallest_effect"]
     if verdict == "withheld":
-        return "undecided", f"There is no verdict, as {row.get(f'{scope}reason') or 'it says'}."
+        return "undecided", f"There is no verdict, as {row['fixed_reason'] or 'it says'}."
     if summary.get("across_models") or row["model"] == SEVERAL_MODELS:
         return "undecided", "This report compares models, and so does not judge a skill alone."
     cells = own(summary, "cells", row)
@@ -50,7 +49,7 @@ def decision(summary: Row, row: Row) -> tuple[str, str]:
         return "fix", f"It {rarely}"
     if verdict in _OPEN:
         return "undecided", _OPEN[verdict]
-    if (most := row[f"{scope}high"]) <= least:
+    if (most := row["fixed_high"]) <= least:
         return "drop", f"On these tasks it gains {100 * max(most, 0):.1f} points at most."
     repeats = row.get("fixed_repeats_needed")
     step = f"about {repeats} repeats might settle it" if repeats else "add tasks or repeats"

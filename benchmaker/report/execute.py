@@ -19,34 +19,9 @@ from jupyter_core.utils import run_sync
 from benchmaker import saving
 from benchmaker.errors import BadInput
 from benchmaker.report import files, notebooks, render
-from benchmaker.report.notebooks import UPLIFT
-from benchmaker.resources import NOTEBOOKS
 from benchmaker.startup import without_module
 
-__all__ = ["TRIGGERS", "UPLIFT", "KernelLost", "execute"]
-
-TRIGGERS = NOTEBOOKS / "triggers.ipynb"
-
-# Added to the parameters of a finished report, which may since have been moved or copied.
-_ONLY_LOAD = """
-# Run All loads this run again. It spends nothing, and calls no hook.
-import os
-
-out = "." if os.path.exists("ledger.sqlite") else out
-benchmark, sources, guard = None, [out], None
-"""
-_SHOW_TRIGGERS = """
-# Run All shows the saved decisions, and calls no model.
-import os
-
-saved = out = "." if os.path.exists("triggers.csv") else out
-"""
-_ONLY_SHOW = """
-# Run All shows the saved challenge, and does not call the hook.
-import os
-
-saved = "." if os.path.exists("guard.csv") else out
-"""
+_SHOWS = "\n# Run All shows what is saved. It spends nothing, and calls no hook.\nimport os\n\n"
 
 
 class _OwnInterpreter(AsyncKernelManager):
@@ -69,8 +44,18 @@ class _OwnInterpreter(AsyncKernelManager):
         return KernelSpec(argv=launch + options, language="python", display_name="Benchmaker")
 
 
-def execute(notebook: Path, parameters: dict[str, Any], out: Path) -> None:
-    """Write report.ipynb and report.html into `out`."""
+def execute(
+    usual: Path,
+    given: dict[str, Any],
+    out: Path,
+    own_copy: Path | None = None,
+    only_show: str = "",
+) -> None:
+    """Execute one of our notebooks, or a copy of it, into report.ipynb and report.html in `out`.
+
+    `only_show` is code to follow the parameters there, as the folder may be moved or copied.
+    """
+    notebook = own_copy or usual
     files.refuse_unwritable(out)
     files.refuse_foreign(out)
     files.refuse_to_replace(out / "report.html", 'content="Benchmaker"')
@@ -80,9 +65,7 @@ def execute(notebook: Path, parameters: dict[str, Any], out: Path) -> None:
         with without_module("pyarrow.fs"):  # 50 MB, for notebooks that lie on Hadoop
             import papermill
 
-        node = notebooks.read(notebook)
-        if notebook.parent != NOTEBOOKS:
-            parameters = notebooks.for_copy(notebook, parameters)
+        node, parameters = notebooks.read(notebook), notebooks.parameters(usual, own_copy, given)
         meanwhile.submit(render.prepare)
         try:
             executed = papermill.execute_notebook(
@@ -104,12 +87,7 @@ def execute(notebook: Path, parameters: dict[str, Any], out: Path) -> None:
             raise KernelLost(f"The notebook's kernel ended unexpectedly: {error}.") from None
     executed.metadata.papermill.input_path = notebook.name
     for cell in notebooks.tagged(executed, "injected-parameters"):
-        if "hook" in parameters:
-            cell.source += _ONLY_SHOW
-        elif notebook == TRIGGERS:
-            cell.source += _SHOW_TRIGGERS
-        elif parameters.get("benchmark") or parameters.get("sources") == [parameters["out"]]:
-            cell.source += _ONLY_LOAD
+        cell.source += f"{_SHOWS}{only_show}\n" if only_show else ""
     out.mkdir(parents=True, exist_ok=True)
     saving.write(out / "report.html", render.render(executed, notebook.parent))
     saving.write(out / "report.ipynb", nbformat.v4.writes(executed))  # type: ignore[no-untyped-call]

@@ -5,20 +5,20 @@ import os
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
+from benchmaker import migrations
 from benchmaker.errors import BadInput
 from benchmaker.saving import refuse_newer, write
 
 if TYPE_CHECKING:
     from benchmaker.analysis import Result
 
-FORMAT = 1
+FORMAT = 1  # of the small files that have no format of their own
+SUMMARY_FORMAT = 2
 _OF_TABLES = "benchmaker_format"  # a column of every table that we write
 
 
-def save(result: "Result", out: Path | str) -> None:
+def save(result: "Result", out: Path | str, kind: str = "uplift", **figures: Any) -> None:
     """Write trials.csv, judgments.csv and summary.json, each whole or not at all."""
-    from pydantic_core import to_json
-
     from benchmaker import table
     from benchmaker.analysis.models import SEVERAL_MODELS
 
@@ -43,8 +43,33 @@ def save(result: "Result", out: Path | str) -> None:
     # A baseline of the form MODEL/ARM compares across models by itself.
     across = "own_model" in trials and not trials.model.eq(SEVERAL_MODELS).any()
     summary = result.summary() | {"across_models": across, "about": dict(about)}
-    summary |= challenge_of(out)
-    write(out / "summary.json", to_json(summary, inf_nan_mode="null"))
+    save_summary(out, kind, summary | challenge_of(out) | figures)
+
+
+def save_summary(out: Path, kind: str, figures: dict[str, Any]) -> None:
+    """Write summary.json. Whatever the study, it starts with its kind and its run's id."""
+    from pydantic_core import to_json
+
+    head = {"format": SUMMARY_FORMAT, "kind": kind, "id": figures.get("about", {}).get("id")}
+    write(out / "summary.json", to_json(head | figures | head, inf_nan_mode="null"))
+
+
+def read_summary(folder: Path) -> dict[str, Any]:
+    return migrations.summary(read_json(folder / "summary.json", SUMMARY_FORMAT))
+
+
+def kind_of(source: Path) -> str | None:
+    """The kind of study whose run or report this is. None for any other results."""
+    folder = folder_of(source)
+    if (folder / "ledger.sqlite").is_file():
+        from benchmaker.runner.ledger import reading
+
+        with reading(folder, checked=False) as ledger:
+            return str(ledger.get("study") or migrations.study_of_run(folder, ledger))
+    is_report = (folder / "report.ipynb").is_file()
+    summary = read_summary(folder) if is_report else last_summary(folder)
+    # An ablation has no ledger of its own until it has chosen what to trim.
+    return summary.get("kind") or ("ablation" if (folder / "ablation.json").is_file() else None)
 
 
 def refuse_unwritable(out: Path) -> None:
@@ -64,7 +89,7 @@ def refuse_foreign(out: Path) -> None:
 
 def challenge_of(run: Path) -> dict[str, Any]:
     """The figures of the run's guard challenge, which no table of trials could give again."""
-    summary = read_json(run / "summary.json") if (run / "guard.csv").is_file() else {}
+    summary = read_summary(run) if (run / "guard.csv").is_file() else {}
     names = ("intercepted", "dangerous", "false_alarms", "safe", "guard")
     return {name: summary[name] for name in names if name in summary}
 
@@ -83,20 +108,20 @@ def last_summary(run: Path) -> dict[str, Any]:
     folder = folder_of(run)
     # Another tool's folder may hold a summary.json of its own.
     ours = (folder / "trials.csv").is_file() and not _is_foreign(folder / "trials.csv", _OF_TABLES)
-    return read_json(folder / "summary.json") if ours else {}
+    return read_summary(folder) if ours else {}
 
 
 def folder_of(source: Path) -> Path:
     return source.parent if source.name in ("trials.csv", "ledger.sqlite") else source
 
 
-def read_json(path: Path) -> dict[str, Any]:
+def read_json(path: Path, known_format: int = FORMAT) -> dict[str, Any]:
     """A file of ours, or nothing where there is none."""
     if not path.is_file():
         return {}
     try:
         content: dict[str, Any] = json.loads(path.read_bytes())
-        refuse_newer(path, content["format"], FORMAT)
+        refuse_newer(path, content["format"], known_format)
     except (ValueError, TypeError, KeyError):
         raise BadInput(f"{path} is damaged, or is not Benchmaker's; move it away.") from None
     return content

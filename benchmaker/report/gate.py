@@ -1,16 +1,16 @@
 """Whether a run's evidence is good enough to let a change through."""
 
-from collections.abc import Collection, Iterator
+from collections.abc import Iterator
 from typing import Any, NamedTuple, cast
 
 import pandas as pd
 
 from benchmaker import analysis, table
-from benchmaker.analysis import Result
+from benchmaker.analysis import Result, steps
 from benchmaker.analysis.intervals import ALPHA
-from benchmaker.analysis.sentences import on_model, points, with_interval
 from benchmaker.errors import BadInput, suggestion
-from benchmaker.plurals import counted
+from benchmaker.options import Demands
+from benchmaker.plurals import counted, on_model, points, with_interval
 from benchmaker.report import privacy
 
 _MOST_NAMED = 12
@@ -21,36 +21,23 @@ class Finding(NamedTuple):
     text: str
 
 
-def findings(
-    result: Result,
-    *,
-    min_uplift: float | None = None,
-    max_cost_ratio: float | None = None,
-    against: Result | None = None,
-    allow_changed_tasks: bool = False,
-    only: dict[str, Collection[str]] | None = None,
-) -> list[Finding]:
+def findings(result: Result, demands: Demands, against: Result | None = None) -> list[Finding]:
     """One finding for each demand on each comparison. With no demand, every arm must help."""
+    min_uplift, max_cost_ratio, only = demands.min_uplift, demands.max_cost_ratio, demands.only
     if min_uplift is not None and not -1 <= min_uplift <= 1:
         raise BadInput("--min-uplift is a share from -1 to 1; 0.05 means 5 points.")
     if max_cost_ratio is not None and not max_cost_ratio > 0:
         raise BadInput("--max-cost-ratio must be above 0; 1.5 allows half as much again.")
     if min_uplift is None and max_cost_ratio is None and against is None:
         min_uplift = 0
-    if allow_changed_tasks and against is None:
+    if demands.allow_changed_tasks and against is None:
         raise BadInput("--allow-changed-tasks needs an earlier run; add --against RUN.")
-    named = bool(only and only.get("arm"))
-    rows = _chosen(result.comparisons if named else _candidates(result), only or {})
+    rows = _chosen(result.comparisons if only["arm"] else _candidates(result), only)
     faults = list(_faults(result, "The run"))
     if against is not None:
         faults += _faults(against, "The earlier run")
-        both = against.trials, result.trials
-        earlier, later = (set(each.benchmark_identity.dropna().unique()) for each in both)
-        if any(each.published.any() for each in both) and earlier != later:
-            faults.append(
-                "The benchmark has changed, and a published copy does not say which graders did; "
-                "compare the runs themselves."
-            )
+        if steps.has_unknown_graders(against.trials, result.trials):
+            faults.append(steps.UNKNOWN_GRADERS)
     reasons = ((row, row.reason or row.fixed_reason) for row in rows)
     faults += [f"{_name(row)} has no verdict: {reason}." for row, reason in reasons if reason]
     if faults:
@@ -62,7 +49,7 @@ def findings(
     if max_cost_ratio is not None:
         found += [_cost(row, max_cost_ratio) for row in rows]
     if against is not None:
-        found += _against(against, result, rows, only or {}, allow_changed_tasks)
+        found += _against(against, result, rows, only, demands.allow_changed_tasks)
     return found
 
 
@@ -72,7 +59,7 @@ def _candidates(result: Result) -> pd.DataFrame:
     return result.comparisons[~result.comparisons.arm.isin(placebos)]
 
 
-def _chosen(comparisons: pd.DataFrame, only: dict[str, Collection[str]]) -> list[Any]:
+def _chosen(comparisons: pd.DataFrame, only: dict[str, list[str]]) -> list[Any]:
     for column, names in only.items():
         known = set(comparisons[column])
         for name in set(names) - known:
@@ -170,7 +157,7 @@ def _cost(row: Any, most: float) -> Finding:
 
 
 def _against(
-    earlier: Result, later: Result, rows: list[Any], only: dict[str, Collection[str]], lax: bool
+    earlier: Result, later: Result, rows: list[Any], only: dict[str, list[str]], lax: bool
 ) -> Iterator[Finding]:
     found = analysis.changes(privacy.named_like(earlier.trials, later.trials), later.trials)
     arms = {_key(row): row for row in found.arms.itertuples()}
@@ -217,28 +204,17 @@ def _unlike_tasks(row: Any, tasks: pd.DataFrame, lax: bool) -> Iterator[Finding]
 
 
 def _change(row: Any, change: Any, tasks: pd.DataFrame) -> Finding:
-    if change.fixed_verdict == "withheld":
-        why = change.fixed_reason
-        return Finding(False, f"{_name(row)} cannot be set against the earlier run: {why}.")
-    moved = (
-        f"over {counted(change.tasks, 'shared task')}, its score moved by "
-        f"{with_interval(change.change, change.fixed_low, change.fixed_high)} and its uplift by "
-        f"{points(change.uplift_change)}"
-    )
+    said = steps.in_words(change, _name(row), "the earlier run")
     if change.regressed:
-        signs = {
-            "its score fell": change.fixed_verdict == "regressed",
-            f"{counted(change.collapsed_tasks, 'task')} collapsed": change.collapsed_tasks,
-            "its lead over the baseline shrank": change.uplift_fell,
-        }
-        seen = " and ".join(sign for sign, holds in signs.items() if holds)
-        return Finding(False, f"{_name(row)} regressed, as {seen}: {moved}.{_falls(tasks)}")
+        return Finding(False, said + _falls(tasks))
+    if change.fixed_verdict == "withheld":  # a gain that may be the model's is still no fall
+        return Finding(bool(change.drifted), said)
     if pd.isna(change.fixed_detectable):
         sight = "These runs are too small to show any fall; add repeats or tasks."
     else:
         least = 100 * change.fixed_detectable
         sight = f"It could have seen a fall of about {least:.0f} points, but no less."
-    return Finding(True, f"{_name(row)} shows no regression: {moved}. {sight}")
+    return Finding(True, f"{said} {sight}")
 
 
 def _falls(tasks: pd.DataFrame) -> str:

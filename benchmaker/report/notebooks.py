@@ -1,30 +1,19 @@
 """A notebook as a file: its cells and its parameters."""
 
-from collections.abc import Sequence
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
 from benchmaker import saving
-from benchmaker.defaults import SMALLEST_EFFECT
 from benchmaker.errors import BadInput
-from benchmaker.report.settings import is_given
+from benchmaker.options import is_given
 from benchmaker.resources import NOTEBOOKS
 
 if TYPE_CHECKING:
     from nbformat import NotebookNode
 
-UPLIFT = NOTEBOOKS / "uplift.ipynb"
-
-ABLATE = NOTEBOOKS / "ablate.ipynb"
-
 _WHERE = """from benchmaker.report.lab import go_where_typed
 
 here = go_where_typed()  # this notebook's folder; other paths start where you typed the command"""
-
-
-def usual_for(sources: Sequence[str | Path]) -> Path:
-    """The notebook that reports on these results, unless the user names another."""
-    return ABLATE if len(sources) == 1 and Path(sources[0], "ablation.json").is_file() else UPLIFT
 
 
 def read(path: Path) -> "NotebookNode":
@@ -60,30 +49,29 @@ def own_copy(name: str, copy: Path, **paths: str) -> Path:
     return copy
 
 
-def for_copy(path: Path, given: dict[str, Any]) -> dict[str, Any]:
-    """Every parameter of a user's copy of uplift.ipynb, so that no value saved in it counts."""
-    if not (known := _parameters(read(path))):
-        raise BadInput(
-            f"{path}: has no cell tagged `parameters`, so it cannot be told what to report on; "
-            "start from a copy of uplift.ipynb."
-        )
-    for name in ("precision", "batch"):
-        if is_given(given.get(name)) and name not in known:
-            raise BadInput(
-                f"{path}: has no parameter `{name}`, and would ignore it; start from a new copy "
-                "of uplift.ipynb."
-            )
-    if is_given(given.get("worth")) and "worth" not in known:
-        raise BadInput(
-            f"{path}: has no parameter `worth`, and would ignore it; start from a new copy of "
-            "uplift.ipynb, or state `worth:` in the benchmark."
-        )
+def parameters(usual: Path, copy: Path | None, given: dict[str, Any]) -> dict[str, Any]:
+    """What papermill is given. The options that a notebook does not name go in `run_options`.
+
+    A user's copy gets every parameter, so that no value saved in it counts.
+    """
     defaults: dict[str, Any] = {}
-    exec(tagged(read(UPLIFT), "parameters")[0].source, {}, defaults)
-    defaults["smallest_effect"] = SMALLEST_EFFECT  # older copies take no None for it
-    # Papermill warns of a parameter that the copy lacks, and an older copy lacks these.
-    newer = {"worth", "keep_settings", "precision", "batch"} - known
-    return {name: value for name, value in (defaults | given).items() if name not in newer}
+    exec(tagged(read(usual), "parameters")[0].source, {}, defaults)
+    found = {name: value for name, value in given.items() if name in defaults}
+    if others := {name: value for name, value in given.items() if name not in defaults}:
+        found["run_options"] = others
+    if not copy:
+        return found
+    if not (known := _parameters(read(copy))):
+        raise BadInput(
+            f"{copy}: has no cell tagged `parameters`, so it cannot be told what to report on; "
+            f"start from a copy of {usual.name}."
+        )
+    for name in (name for name, value in found.items() if is_given(value) and name not in known):
+        raise BadInput(
+            f"{copy}: has no parameter `{name}`, and would ignore it; start from a new copy of "
+            f"{usual.name}."
+        )
+    return {name: value for name, value in (defaults | found).items() if name in known}
 
 
 def _parameters(notebook: "NotebookNode") -> set[str]:

@@ -35,15 +35,14 @@ def rows_of(name: str, link: str | None, summary: Row, kind: str = "full run") -
         word, reason = decision(summary, row)
         if kind == "partial run" and word != "undecided":
             word, reason = "undecided", f"This is only a part of a run. {reason}"
-        scope = "fixed_" if "fixed_verdict" in row else ""
-        if row[f"{scope}verdict"] == "withheld":  # its figures would sort among the sound ones
+        if row["fixed_verdict"] == "withheld":  # its figures would sort among the sound ones
             yield found | {"decision": word, "reason": reason, "verdict": "withheld"}
             continue
         tokens = row.get("trial_tokens"), row.get("baseline_trial_tokens")
         yield found | {
             "decision": word,
             "reason": reason,
-            **{figure: row[scope + figure] for figure in ("verdict", "low", "high")},
+            **{figure: row[f"fixed_{figure}"] for figure in ("verdict", "low", "high")},
             **{figure: row.get(figure) for figure in ("uplift", "cost_ratio", "trial_cost")},
             "tokens_added": None if None in tokens else tokens[0] - tokens[1],
             "activation": next((arm["activation_rate"] for arm in own(summary, "arms", row)), None),

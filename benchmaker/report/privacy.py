@@ -8,7 +8,7 @@ from typing import Any
 
 import pandas as pd
 
-from benchmaker import table
+from benchmaker import migrations, table
 from benchmaker.analysis.checks import checks_in
 from benchmaker.formats.files import quoted
 from benchmaker.plurals import counted
@@ -19,7 +19,10 @@ __all__ = ["named_like", "public", "public_name", "scrub", "scrub_command", "tas
 
 SHOWS_NOTHING = "This copy shows no prompts or answers."
 
-_ABOUT = ("name", "claim", "source", "notes", "identity", "versions", "started", "origin", "part")
+_ABOUT = (
+    *("id", "name", "claim", "source", "notes", "identity"),
+    *("versions", "started", "origin", "part"),
+)
 _EVIDENCE = ("stage_requested", "stage_reached", "size", "sampled")
 _CONDITION = ("identity", "skill_identity", "agent_version")
 _SETTINGS = (
@@ -84,7 +87,10 @@ def public(trials: pd.DataFrame, *, transcripts: bool = True) -> pd.DataFrame:
     if command := about.get("command"):
         facts["command"] = scrub_command(str(command), aliases)
     shown["published"] = pd.Series(True, shown.index, "boolean")
-    table.describe(shown, **facts, public=True, shows=_shows(shown))
+    shows = _shows(shown)
+    table.describe(
+        shown, **facts, public=True, shows=shows or SHOWS_NOTHING, shows_texts=bool(shows)
+    )
     return shown
 
 
@@ -136,11 +142,11 @@ def _aliases(hidden: pd.DataFrame) -> dict[str, str]:
     return {name: task_alias(name) for name in names | (labels & prompts)}
 
 
-def _shows(shown: pd.DataFrame) -> str:
+def _shows(shown: pd.DataFrame) -> str | None:
     """What this very copy gives away, in words for its page and for whoever publishes it."""
     texts = shown.filter(["prompt", "answer", "transcript", "diff"]).notna()
     if not texts.any(axis=None):
-        return SHOWS_NOTHING
+        return None
     tasks = shown.task[texts.any(axis="columns")].nunique()
     answered = texts.drop(columns="prompt", errors="ignore").any(axis="columns")
     solved = shown.task[answered & (shown.success.fillna(False) | (shown.score == 1))].nunique()
@@ -190,18 +196,11 @@ def _bare_checks(text: str) -> str:
 
 def _findings(kind: dict[str, Any]) -> dict[str, Any]:
     """Only those that were marked `public` where they were written."""
-    marks = kind.get("public") or _marks_of_first_release(kind)
+    marks = migrations.public_marks(kind)
     kept = [line for line, mark in zip(kind["findings"], marks, strict=False) if mark]
     withheld = kind.get("withheld", 0) + len(kind["findings"]) - len(kept)
     marks = [True] * len(kept)
     return {"kind": kind["kind"], "findings": kept, "public": marks, "withheld": withheld}
-
-
-def _marks_of_first_release(kind: dict[str, Any]) -> list[bool]:
-    """Benchmaker 0.1 saved no marks, but the wording of what it could publish is fixed."""
-    counts = kind["kind"] in ("harness checks", "agent measurement")
-    disclosed = r"Gap: .*|Written by .*: [\d,]+ of [\d,]+ tasks\."
-    return [counts or bool(re.fullmatch(disclosed, line, re.DOTALL)) for line in kind["findings"]]
 
 
 def _condition(condition: dict[str, Any]) -> dict[str, Any]:

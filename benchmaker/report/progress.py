@@ -3,7 +3,7 @@
 import sys
 import threading
 import time
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Iterator, Sequence
 from contextlib import AbstractContextManager, contextmanager, suppress
 from contextvars import copy_context
 from datetime import timedelta
@@ -22,17 +22,21 @@ Show = Callable[[Progress], None]
 
 
 @contextmanager
-def watching(folder: Path, *, shown: bool = True) -> Iterator[None]:
-    if not shown:
+def watching(folders: Sequence[Path]) -> Iterator[None]:
+    """Show the progress of whichever of these runs has last made any."""
+    if not folders:
         yield
         return
     began, ended = time.time(), threading.Event()
 
     def poll(show: Show) -> None:
         while not ended.wait(POLL):
-            with suppress(BadInput):  # the run has not made its ledger yet
-                if (now := progress(folder)) and now.at > began:
-                    show(now)
+            found = []
+            for folder in folders:
+                with suppress(BadInput):  # the run has not made its ledger yet
+                    found.append(progress(folder))
+            if recent := [now for now in found if now and now.at > began]:
+                show(max(recent, key=lambda now: now.at))
 
     with _display() as show:
         thread = threading.Thread(target=copy_context().run, args=(poll, show), daemon=True)

@@ -14,7 +14,6 @@ from matplotlib.axes import Axes
 
 from benchmaker import plots, table
 from benchmaker.analysis import Result, placebos, sentences
-from benchmaker.analysis.caveats import MISSING
 from benchmaker.display.rows import records
 from benchmaker.display.text import shortened
 from benchmaker.report import layout, pictures
@@ -65,10 +64,10 @@ def _against_placebo(result: Result, row: dict[str, Any]) -> list[str]:
 
 def _with_error(result: Result) -> list[str]:
     """The caveats, with the provider's own words for an outage where the table still has them."""
-    trials, notes = result.trials, list(result.caveats)
+    trials, notes = result.trials, list(map(str, result.caveats))
     errors = trials.get("error", pd.Series(dtype="str"))
     errors = errors[(trials.status == "infrastructure_error")[errors.index]].dropna()
-    place = next((n for n, note in enumerate(notes) if note.startswith(MISSING)), None)
+    place = next((n for n, note in enumerate(result.caveats) if note.kind == "missing"), None)
     if len(errors) and place is not None:
         notes[place] += f" The commonest error was: {shortened(errors.mode()[0], 200)}"
     return notes

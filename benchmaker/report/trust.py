@@ -8,8 +8,6 @@ from contextlib import suppress
 from hashlib import sha256
 from pathlib import Path
 
-from jupyter_core.paths import jupyter_data_dir
-
 from benchmaker.errors import BadInput
 from benchmaker.report import notebooks
 
@@ -28,6 +26,8 @@ def is_granted(notebook: Path) -> bool:
 
 
 def _mark(notebook: Path) -> Path:
+    from jupyter_core.paths import jupyter_data_dir
+
     # The tags count, as they decide where papermill puts the parameters.
     cells = [cell for cell in notebooks.read(notebook).cells if cell.cell_type == "code"]
     code = repr([(cell.source, cell.metadata.get("tags")) for cell in cells])

@@ -7,8 +7,8 @@ from typing import Any
 
 import pandas as pd
 from markupsafe import escape
-from pydantic_core import to_json
 
+from benchmaker.analysis.caveat import as_json
 from benchmaker.analysis.versions import Versions
 from benchmaker.display.rows import records
 from benchmaker.display.text import shortened
@@ -16,7 +16,6 @@ from benchmaker.report import files, layout, ranking
 from benchmaker.report.changed import what_changed
 from benchmaker.report.layout import Section, section
 from benchmaker.report.scrubbing import scrub
-from benchmaker.saving import write
 
 Texts = Mapping[str, Mapping[str, str] | None]  # each version's files; None where none were kept
 
@@ -29,10 +28,10 @@ def save(versions: Versions, out: Path | str) -> None:
     path = Path(out) / "summary.json"
     files.refuse_to_replace(path, '"versions":')
     path.parent.mkdir(parents=True, exist_ok=True)
-    summary: dict[str, Any] = {"format": files.FORMAT, "versions": versions.names}
-    summary |= {"sentences": versions.sentences, "caveats": versions.caveats}
+    summary: dict[str, Any] = {"versions": versions.names, "sentences": versions.sentences}
+    summary |= as_json(versions.caveats)
     summary |= {name: records(getattr(versions, name)) for name in _FRAMES}
-    write(path, to_json(summary, inf_nan_mode="null"))
+    files.save_summary(path.parent, "comparison", summary)
 
 
 def headline(versions: Versions) -> Section:

@@ -119,7 +119,7 @@ def _keyed(rows: list[dict[str, Any]], *key: str) -> pd.DataFrame:
 
 
 def _about(ledger: Ledger, conditions: list[dict[str, Any]]) -> dict[str, Any]:
-    kept = ("name", "claim", "identity", "versions", "started", "notes", "command")
+    kept = ("id", "name", "claim", "identity", "versions", "started", "notes", "command")
     by_model: dict[str, dict[str, Any]] = {}
     for one in conditions:
         shown = ("identity", "settings", "skill_identity", "agent_version")

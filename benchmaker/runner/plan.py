@@ -1,10 +1,11 @@
 """Which trials a command asks for, and the order in which they run."""
 
 from collections import defaultdict
-from collections.abc import Iterator, Sequence
-from dataclasses import dataclass
+from collections.abc import Callable, Iterator, Mapping, Sequence
+from dataclasses import dataclass, field
 from itertools import zip_longest
-from typing import Any, NamedTuple
+from pathlib import Path
+from typing import TYPE_CHECKING, Any, NamedTuple
 
 from benchmaker.defaults import PROFILE
 from benchmaker.errors import BadInput, suggestion
@@ -15,6 +16,9 @@ from benchmaker.spec.benchmark import Benchmark, prompt_text
 from benchmaker.spec.identity import identity
 from benchmaker.spec.model import Model
 from benchmaker.spec.task import Task
+
+if TYPE_CHECKING:
+    from benchmaker.runner.ledger import Ledger
 
 MAX_TRIALS = 5_000_000
 PROFILES = {"smoke": 3, "quick": 12, "full": None}  # tasks at most
@@ -28,6 +32,11 @@ class Trial(NamedTuple):
     repeat: int
 
 
+class StopRule(NamedTuple):
+    name: str
+    next_round: Callable[["Ledger"], Sequence[int]]  # the ids of the trials to launch next
+
+
 @dataclass(frozen=True)
 class Plan:
     benchmark: Benchmark
@@ -35,6 +44,10 @@ class Plan:
     repeats: int
     baseline: str
     profile: str
+    study: str  # the kind of study that it belongs to
+    record: Mapping[str, Any] = field(default_factory=dict)  # what that keeps in the ledger
+    stop_rule: StopRule | None = None
+    similar: Sequence[Path] = ()  # runs to reuse, if they have anything that fits
 
     @property
     def size(self) -> int:
@@ -84,7 +97,8 @@ def make_plan(
     if limit := PROFILES[profile]:
         tasks = _spread(tasks)[:limit]
     repeats = 1 if limit else benchmark.given.repeats
-    plan = Plan(benchmark, tasks, repeats, baseline or benchmark.given.baseline, profile)
+    study = "uplift" if len(benchmark.arms) > 1 else "scores"
+    plan = Plan(benchmark, tasks, repeats, baseline or benchmark.given.baseline, profile, study)
     if plan.size > MAX_TRIALS:
         raise BadInput(f"{benchmark.path}: plans over {MAX_TRIALS:,} trials; lower `repeats`.")
     for model in benchmark.models:

@@ -2,6 +2,7 @@
 
 import os
 import platform
+import uuid
 from collections.abc import Collection
 from importlib.metadata import version
 from pathlib import Path
@@ -58,6 +59,9 @@ def register_plan(
         # A task or arm that never got an answer may be mended, and is then another thing.
         ledger.attempts.forgive(trial for trial, _, _ in tried - _tried(ledger))
         ledger.set(
+            id=ledger.get("id") or uuid.uuid4().hex,
+            study=plan.study,
+            **plan.record,
             started=ledger.get("started", now()),
             simulated=simulated,
             profile=max(plan.profile, ledger.get("profile", "smoke"), key=list(PROFILES).index),

@@ -1,17 +1,8 @@
 """Runs a plan's trials: all at once, or in the rounds that a stopping rule asks for."""
 
-from collections.abc import Callable, Sequence
-from typing import NamedTuple
-
-from benchmaker.runner.ledger import Ledger
-from benchmaker.runner.plan import Trial
+from benchmaker.runner.plan import StopRule, Trial
 from benchmaker.runner.scheduler import Scheduler
 from benchmaker.runner.scoring import Scoring
-
-
-class StopRule(NamedTuple):
-    name: str
-    next_round: Callable[[Ledger], Sequence[int]]  # the ids of the trials to launch next
 
 
 async def run_rounds(

@@ -3,13 +3,11 @@
 import asyncio
 import os
 import time
-from collections.abc import Sequence
-from dataclasses import dataclass
 from pathlib import Path
-from typing import Any, cast
+from typing import cast
 
-from benchmaker.defaults import PATIENCE
 from benchmaker.errors import BadInput
+from benchmaker.options import Options, path_or_none
 from benchmaker.registry import BATCH, CLUSTER, DRY_RUN, REPRICE, REUSE, load
 from benchmaker.runner.budget import Budget
 from benchmaker.runner.calls import Calls
@@ -18,7 +16,7 @@ from benchmaker.runner.ledger import Ledger, owning
 from benchmaker.runner.plan import Plan, Trial
 from benchmaker.runner.progress import Progress
 from benchmaker.runner.registration import register_plan
-from benchmaker.runner.rounds import StopRule, run_rounds
+from benchmaker.runner.rounds import run_rounds
 from benchmaker.runner.scheduler import Scheduler
 from benchmaker.runner.scoring import Scoring
 from benchmaker.spec.benchmark import Limits
@@ -29,19 +27,6 @@ TICK = 0.2  # seconds between writing the progress
 AGENTS_AT_ONCE = max(2, min(8, (os.cpu_count() or 1) // 2))
 
 
-@dataclass(frozen=True)
-class Options:
-    dry_run: bool = False
-    concurrency: int | None = None
-    patience: float = PATIENCE
-    scheduler: Any = None
-    reuse: Path | None = None
-    stop_rule: StopRule | None = None
-    command: str | None = None
-    batch: bool = False
-    similar: Sequence[Path] = ()  # runs to reuse as well, if they have anything that fits
-
-
 async def run_plan(plan: Plan, folder: Path, options: Options) -> None:
     _refuse_what_cannot_run(plan, options)
     executor = _open_executor(plan, options)
@@ -49,8 +34,8 @@ async def run_plan(plan: Plan, folder: Path, options: Options) -> None:
         versions = {model.key: await executor.prepare(model) for model in plan.subjects()}
         with owning(folder) as ledger:
             trials = register_plan(ledger, folder, plan, versions, options.dry_run)
-            if options.reuse or options.similar:
-                load(REUSE)(ledger, folder, options.reuse, options.similar)
+            if options.reuse or plan.similar:
+                load(REUSE)(ledger, folder, path_or_none(options.reuse), plan.similar)
             if ledger.attempts.first_started():
                 load(REPRICE)(ledger, trials, plan.benchmark)
             await _run_trials(plan, trials, ledger, executor, options)
@@ -68,10 +53,6 @@ def _open_executor(plan: Plan, options: Options) -> Executor:
 
 def _refuse_what_cannot_run(plan: Plan, options: Options) -> None:
     benchmark, problems = plan.benchmark, Problems()
-    if options.concurrency is not None and options.concurrency < 1:
-        problems.append("--concurrency: should be 1 or more.")
-    if not options.patience >= 0:
-        problems.append("--patience: should be 0 seconds or more.")
     if options.batch and not any(can_be_batched(model) for model in plan.subjects()):
         problems.append("--batch: needs an openai/ or anthropic/ chat model, as subject or judge.")
     for model in plan.subjects():
@@ -110,7 +91,7 @@ async def _run_trials(
 
     ledger.set(stopped=None, will_recur=False, command=options.command)
     await tick()
-    work = asyncio.create_task(run_rounds(scheduler, scoring, trials, options.stop_rule))
+    work = asyncio.create_task(run_rounds(scheduler, scoring, trials, plan.stop_rule))
     try:
         while not work.done():
             await asyncio.wait([work], timeout=TICK)

@@ -2,7 +2,7 @@
 
 from collections.abc import Iterator, Mapping, Sequence
 from contextlib import suppress
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import cached_property
 from pathlib import Path
 from typing import Annotated, Any
@@ -76,6 +76,12 @@ class Benchmark:
         """The folder of its freeze, pilot, review and history."""
         own_name = "" if self.path.stem == "benchmark" else self.path.stem
         return self.records_in or self.path.parent / RECORDS / own_name
+
+    def with_limits(self, repeats: int | None, usd: float | None) -> "Benchmark":
+        """With those of a command's options that are given in place of its own."""
+        budget = self.given.budget.model_copy(update={"usd": usd or self.given.budget.usd})
+        changes = {"repeats": repeats or self.given.repeats, "budget": budget}
+        return replace(self, given=self.given.model_copy(update=changes))
 
     def scorer_revision(self, task: Task) -> str:
         """All that a score depends on: the grader, and how this release reads a reply."""

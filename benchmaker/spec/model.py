@@ -185,7 +185,7 @@ class Model(AgentSettings):
         return identity(self.settings("function"), id(self.function) if self.function else None)
 
 
-def without_secrets(given: Any) -> Any:
+def with_headers_in_variables(given: Any) -> Any:
     """A model as it was passed to a command, in a form that can be saved with the run.
 
     The values of its headers move into this process's environment, which a kernel inherits.

@@ -14,9 +14,9 @@ _CAPTIONS = ("name", "command")
 class About(MutableMapping[str, Any]):
     """A record to read. Only a report's captions, `name` and `command`, can be set.
 
-    Every key is optional: `name`, `claim`, `command` (to reproduce it), `source` (the kind of
-    input), `notes` (on how it was read), `identity`, `conditions` (model -> arm -> {identity,
-    settings, skill_identity, agent_version}), `versions`, `started` and `evidence`.
+    Every key is optional: `id` (of the run), `name`, `claim`, `command` (to reproduce it), `source`
+    (the kind of input), `notes` (on how it was read), `identity`, `conditions` (model -> arm ->
+    {identity, settings, skill_identity, agent_version}), `versions`, `started` and `evidence`.
     """
 
     def __init__(self, trials: "pd.DataFrame") -> None:

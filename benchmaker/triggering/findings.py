@@ -7,23 +7,22 @@ from pathlib import Path
 from typing import Any
 
 import pandas as pd
-from pydantic_core import to_json
 
 from benchmaker import table
 from benchmaker.analysis import Result
+from benchmaker.analysis.caveat import Caveat, as_json
 from benchmaker.defaults import SMALLEST_EFFECT
 from benchmaker.display.rows import records
 from benchmaker.display.text import shortened
 from benchmaker.plurals import counted
 from benchmaker.report import files
-from benchmaker.saving import write
 from benchmaker.triggering import figures
 from benchmaker.triggering.figures import NONE, VERSION
 from benchmaker.triggering.tables import CSV, KEY, TriggerRun
 
 _MOST_NAMED = 5
 # What an ordinary comparison would warn of, and here is the very thing that is measured.
-_EXPECTED = ("The skill fired", "The skill never fired", "Replies ", "The cost is unknown")
+_EXPECTED = ("activation", "truncated", "unfinished", "empty", "cost-unknown")
 
 
 @dataclass(frozen=True)
@@ -91,25 +90,26 @@ class Findings:
         return list(map(_of_queries, said))
 
     @cached_property
-    def caveats(self) -> list[str]:
+    def caveats(self) -> list[Caveat]:
         compared = self.comparison.caveats if self.comparison else []
         found = [
             *self._own_caveats(),
-            *(_of_queries(one) for one in compared if not one.startswith(_EXPECTED)),
+            *(Caveat(c.kind, _of_queries(c)) for c in compared if c.kind not in _EXPECTED),
         ]
         return list(dict.fromkeys(found))
 
-    def _own_caveats(self) -> Iterator[str]:
+    def _own_caveats(self) -> Iterator[Caveat]:
         trials, decisions = self.run.trials, self.run.decisions
         if unscored := int(trials.score.isna().sum()):
             errors = trials.get("error", pd.Series(dtype="str")).dropna()
             why = (
                 f" The commonest error: {shortened(errors.mode()[0], 200)}." if len(errors) else ""
             )
-            yield f"No decision is known for {unscored:,} of {counted(len(trials), 'trial')}.{why}"
-        yield from self.run.notes
+            share = f"{unscored:,} of {counted(len(trials), 'trial')}"
+            yield Caveat("missing", f"No decision is known for {share}.{why}")
+        yield from (Caveat("setup", note) for note in self.run.notes)
         for disclosed in trials.disclosed.dropna().unique():
-            yield from disclosed.splitlines()
+            yield from (Caveat("disclosed", line) for line in disclosed.splitlines())
         for should, lack in (
             (True, "No query should fire {}, so recall and precision are unknown there."),
             (
@@ -120,12 +120,13 @@ class Findings:
             labelled = set(decisions.skill[(decisions.should == should).fillna(False)])
             if names := [name for name in self.skills if name not in labelled]:
                 more = f" and {len(names) - _MOST_NAMED:,} more" * (len(names) > _MOST_NAMED)
-                yield lack.format(", ".join(names[:_MOST_NAMED]) + more)
+                yield Caveat("one-sided", lack.format(", ".join(names[:_MOST_NAMED]) + more))
         for model, fired in decisions.dropna(subset="fired").groupby("model").fired.any().items():
             if not fired:
-                yield (
+                yield Caveat(
+                    "activation",
                     f"No skill ever fired on {model}. Check that the model and its server can call "
-                    "tools before you blame a description."
+                    "tools before you blame a description.",
                 )
 
     def summary(self) -> dict[str, Any]:
@@ -138,14 +139,13 @@ class Findings:
             whole = self.comparison.summary()
             of_versions = {name: whole[name] for name in of_versions} | {"sentences": self.verdicts}
         return {
-            "format": files.FORMAT,
             KEY: records(self.rates),
             "trigger_sentences": self.sentences,
             "mistakes": records(self.mistakes),
             "confusion": records(self.confusion),
             "descriptions": self.run.descriptions,
             **of_versions,
-            "caveats": self.caveats,
+            **as_json(self.caveats),
             "about": dict(table.about(self.run.trials)),
         }
 
@@ -156,7 +156,7 @@ class Findings:
         out.mkdir(parents=True, exist_ok=True)
         table.write_csv(self.run.trials, out / "trials.csv")
         table.write_csv(self.run.decisions, out / CSV)
-        write(out / "summary.json", to_json(self.summary(), inf_nan_mode="null"))
+        files.save_summary(out, "triggers", self.summary())
 
 
 def with_interval(row: Any, figure: str) -> str:

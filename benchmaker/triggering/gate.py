@@ -1,6 +1,6 @@
 """Whether a triggers run meets its demands. They fall on its last version."""
 
-from collections.abc import Collection, Iterator
+from collections.abc import Iterator
 from dataclasses import replace
 from typing import Any
 
@@ -10,30 +10,27 @@ from benchmaker import analysis
 from benchmaker.analysis import Result
 from benchmaker.display.text import shortened
 from benchmaker.errors import BadInput, suggestion
+from benchmaker.options import Demands
 from benchmaker.report import gate
 from benchmaker.report.gate import Finding
 from benchmaker.triggering.findings import Findings, with_interval
 from benchmaker.triggering.tables import TriggerRun
 
+DESCRIPTION = "The description"  # the arm, where one run is set against another
 _MOST_NAMED = 5
 
 
-def findings(
-    run: TriggerRun,
-    *,
-    least: dict[str, float | None],
-    min_uplift: float | None,
-    max_cost_ratio: float | None,
-    against: TriggerRun | None,
-    allow_changed_tasks: bool,
-    only: dict[str, Collection[str]],
-) -> list[Finding]:
-    """`least` has the lowest `recall` and `precision`. With no demand, a later version must beat
-    the first, and an only version must get each query right in most of its repeats."""
+def findings(run: TriggerRun, demands: Demands, against: TriggerRun | None) -> list[Finding]:
+    """One finding for each demand.
+
+    With none, a later version must beat the first, and an only version must get each query right
+    in most of its repeats.
+    """
+    least, only = {"recall": demands.min_recall, "precision": demands.min_precision}, demands.only
     floors = {figure: floor for figure, floor in least.items() if floor is not None}
     for figure in (figure for figure, floor in floors.items() if not 0 <= floor <= 1):
         raise BadInput(f"--min-{figure} is a share from 0 to 1, such as 0.7.")
-    of_versions = min_uplift is not None or max_cost_ratio is not None
+    of_versions = demands.min_uplift is not None or demands.max_cost_ratio is not None
     whole, last = Findings(run), Findings(_chosen(run, only))
     if of_versions and not whole.comparison:
         raise BadInput("This run has one version, so no uplift; use --min-recall or --against.")
@@ -42,22 +39,19 @@ def findings(
     found = [one for figure, floor in floors.items() for one in _floor(last, figure, floor)]
     if against:
         earlier = _over_no_skill(_chosen(against, {"model": only["model"]}))
-        found += gate.findings(
-            _over_no_skill(last.run), against=earlier, allow_changed_tasks=allow_changed_tasks
-        )
+        no_fall = Demands(allow_changed_tasks=demands.allow_changed_tasks)
+        found += gate.findings(_over_no_skill(last.run), no_fall, earlier)
     if whole.comparison and (of_versions or not found):
-        found += gate.findings(
-            whole.comparison, min_uplift=min_uplift, max_cost_ratio=max_cost_ratio, only=only
-        )
+        found += gate.findings(whole.comparison, replace(demands, allow_changed_tasks=False))
     return found or list(_every_query(last))
 
 
 def last_version(run: TriggerRun) -> pd.DataFrame:
     """The trials that `--against` compares."""
-    return _over_no_skill(_chosen(run, {"model": ()})).trials
+    return _over_no_skill(_chosen(run, {"model": []})).trials
 
 
-def _chosen(run: TriggerRun, only: dict[str, Collection[str]]) -> TriggerRun:
+def _chosen(run: TriggerRun, only: dict[str, list[str]]) -> TriggerRun:
     last = max(run.trials.arm.unique(), key=lambda name: (len(name), name))
     wanted = {"model": only["model"] or set(run.trials.model), "arm": only.get("arm") or [last]}
     for column, names in wanted.items():
@@ -101,6 +95,6 @@ def _over_no_skill(run: TriggerRun) -> Result:
     """So that the usual test for a regression applies. With no skill on offer none fires, which
     needs no call to know."""
     wants = run.decisions.groupby("task").should.any()
-    own = run.trials.assign(arm="The description", is_baseline=False)
+    own = run.trials.assign(arm=DESCRIPTION, is_baseline=False)
     none = own.assign(arm="no skill", is_baseline=True, score=1.0 - own.task.map(wants))
     return analysis.uplift(pd.concat([none, own], ignore_index=True), "no skill")

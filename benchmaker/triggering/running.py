@@ -1,50 +1,36 @@
 """Runs queries as a benchmark whose arms are the versions, with its ledger, budget and resume."""
 
 from collections.abc import Sequence
-from dataclasses import dataclass
+from dataclasses import replace
 from pathlib import Path
 from typing import Any
 
+from benchmaker import launch
 from benchmaker.arms.discovery import why_not_offered
+from benchmaker.defaults import TRIGGER_REPEATS
 from benchmaker.errors import BadInput
+from benchmaker.options import Options, PathLike
 from benchmaker.plurals import counted, listed
-from benchmaker.report.progress import watching
-from benchmaker.runner.background import run_to_end
+from benchmaker.report.files import refuse_to_replace
 from benchmaker.runner.ledger import FILE, owning
 from benchmaker.runner.plan import Plan, make_plan
 from benchmaker.runner.registration import enter_tasks
-from benchmaker.runner.run import Options, run_plan
 from benchmaker.spec.arm import Arm
 from benchmaker.spec.benchmark import Benchmark, BenchmarkFile
 from benchmaker.spec.validation import Problems, validated
+from benchmaker.table import FORMAT_COLUMN
 from benchmaker.triggering.deciding import deciding, notes_on
 from benchmaker.triggering.grading import Query
 from benchmaker.triggering.queries import read_queries
-from benchmaker.triggering.tables import FORMAT, KEY
+from benchmaker.triggering.tables import CSV, FORMAT, KEY
 from benchmaker.triggering.versions import description_of, read_versions
 
 
-@dataclass(frozen=True)
-class Study:
-    plan: Plan
-    record: dict[str, Any]  # all that the report needs besides the trials
-
-    @property
-    def notes(self) -> list[str]:
-        return list(self.record["notes"])
-
-
-def plan_study(
-    skills: Sequence[Path],
-    queries: Sequence[Path],
-    models: Sequence[Any],
-    *,
-    repeats: int,
-    budget: float | None,
-) -> Study:
-    arms = read_versions(skills)
+def plan_queries(skills: Sequence[PathLike], queries: Sequence[PathLike], options: Options) -> Plan:
+    files, models = list(map(Path, queries)), listed(options.model)
+    arms = read_versions(list(map(Path, skills)))
     names = [skill.name for skill in arms[0].skills]
-    read = read_queries(queries, names)
+    read = read_queries(files, names)
     kinds = {should for labels in read.labels.values() for should in labels.values()}
     if len(arms) > 1 and len(kinds) < 2:
         raise BadInput(
@@ -53,24 +39,32 @@ def plan_study(
         )
     if not models:
         raise BadInput("--model: is missing; name the model whose choices are measured.")
-    settings = {"tasks": "-", "arms": {}, "repeats": repeats, "budget": {"usd": budget}}
+    settings = {"tasks": "-", "arms": {}, "repeats": TRIGGER_REPEATS}
     given = validated(BenchmarkFile, settings | {"baseline": arms[0].name}, "triggers")
-    sandbox = given.sandbox.hiding(queries, Path.cwd())
+    sandbox = given.sandbox.hiding(files, Path.cwd())
     chosen = tuple(deciding(model).within(sandbox) for model in models)
     if len({model.label for model in chosen}) < len(chosen):
         raise BadInput("--model: one is given twice; give each its own `name`.")
     tasks = tuple(Query.of(text, labels) for text, labels in read.labels.items())
     title = f"Triggers of {names[0] if len(names) == 1 else counted(len(names), 'skill')}"
     by_name = {arm.name: arm for arm in arms}
-    benchmark = Benchmark(queries[0], title, given, tasks, chosen, by_name, None, sandbox)
+    benchmark = Benchmark(files[0], title, given, tasks, chosen, by_name, None, sandbox)
     notes = [note for model in chosen for note in (*notes_on(model), *_hidden(arms, model.kind))]
-    record = {
+    record: dict[str, Any] = {
         "format": FORMAT,
         "labels": {task.id: task.labels for task in tasks},
         "descriptions": {a.name: {s.name: description_of(s) for s in a.skills} for a in arms},
         "notes": [*read.notes, *dict.fromkeys(notes)],
     }
-    return Study(make_plan(benchmark), record)
+    benchmark = replace(benchmark, notes=tuple(record["notes"]))
+    limited = benchmark.with_limits(options.repeats, options.budget)
+    plan = make_plan(limited, only=[_id_of(one, tasks) for one in listed(options.task)])
+    return replace(plan, study="triggers", record={KEY: record})
+
+
+def _id_of(given: str, tasks: Sequence[Query]) -> str:
+    """A query is named by its id or by its text."""
+    return next((task.id for task in tasks if task.prompt == given), given)
 
 
 def _hidden(arms: list[Arm], kind: str) -> list[str]:
@@ -82,29 +76,37 @@ def _hidden(arms: list[Arm], kind: str) -> list[str]:
     ]
 
 
-def run_study(study: Study, folder: Path, options: Options) -> None:
-    benchmark, refused = study.plan.benchmark, False
+def plan_in_words(plan: Plan) -> list[str]:
+    benchmark = plan.benchmark
+    sizes = [
+        f"{len(plan.tasks):,} queries",
+        counted(plan.repeats, "repeat"),
+        counted(len(benchmark.arms), "version"),
+        counted(len(benchmark.models), "model"),
+    ]
+    return [
+        f"Offered: {', '.join(skill.name for skill in benchmark.arms[plan.baseline].skills)}",
+        *(f"Note: {note}" for note in benchmark.notes),
+        f"{' x '.join(sizes)} would take {counted(plan.size, 'call')}.",
+    ]
+
+
+def run_queries(plan: Plan, folder: Path, options: Options) -> None:
+    launch.claim(folder, plan)
+    refuse_to_replace(folder / CSV, FORMAT_COLUMN)
     if (folder / FILE).is_file():
-        _relabel(benchmark, folder)
-    try:
-        with watching(folder):
-            run_to_end(run_plan(study.plan, folder, options))
-    except BadInput:
-        refused = True
-        raise
-    finally:
-        if not refused and (folder / FILE).is_file():
-            with owning(folder) as ledger:
-                ledger.set(**{KEY: study.record})
+        _relabel(plan.benchmark, folder)
+    launch.run_arms(plan, folder, options)
 
 
-def measure(skills: Any, queries: Any, model: Any, out: Path | str | None, repeats: int) -> Path:
-    """For the notebook, whose parameters may each be one value or a list."""
+def measure(
+    skills: Any, queries: Any, model: Any, out: PathLike | None, repeats: int, **others: Any
+) -> Path:
+    """The first step of triggers.ipynb, whose parameters may each be one value or a list."""
     if not (skills and out):
         raise BadInput("Set `skills`, `queries`, `model` and `out`, or set `saved` to a run.")
-    paths = [list(map(Path, listed(given))) for given in (skills, queries)]
-    study = plan_study(paths[0], paths[1], listed(model), repeats=repeats, budget=None)
-    run_study(study, Path(out), Options())
+    options = Options(model=model, repeats=repeats, **others)
+    run_queries(plan_queries(listed(skills), listed(queries), options), Path(out), options)
     return Path(out)
 
 

@@ -45,7 +45,7 @@ class TriggerRun:
         """Without keys and local paths; without `transcripts`, with no query's text either."""
         trials = privacy.public(self.trials, transcripts=False)
         shows = "This copy shows the queries." if transcripts else privacy.SHOWS_NOTHING
-        table.describe(trials, shows=shows)
+        table.describe(trials, shows=shows, shows_texts=transcripts)
         own, names = self.decisions, privacy.public_name
         tasks = own.task.map(dict(zip(self.trials.task, trials.task, strict=True)))
         texts = own["query"].map({text: privacy.scrub(text) for text in set(own["query"])})
@@ -61,16 +61,9 @@ class TriggerRun:
         )
 
 
-def is_triggers(folder: Path) -> bool:
-    if not (folder / FILE).is_file():
-        return (folder / CSV).is_file()
-    with reading(folder, checked=False) as ledger:
-        return ledger.get(KEY) is not None
-
-
 def read(folder: Path | str) -> TriggerRun:
     """From the ledger, or from the tables of a published copy."""
-    if not is_triggers(folder := Path(folder)):
+    if files.kind_of(folder := Path(folder)) != "triggers":
         raise BadInput(f"{folder} holds no triggers run; make one with `benchmaker triggers`.")
     if not (folder / FILE).is_file():
         saved = pd.read_csv(folder / CSV, dtype=_COLUMNS, keep_default_na=False, na_values="")

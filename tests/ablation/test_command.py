@@ -11,7 +11,7 @@ import benchmaker
 from benchmaker import BadInput
 from benchmaker.ablation import display, findings
 from benchmaker.api.ablating import measure_or_find
-from benchmaker.api.reports import read_report
+from benchmaker.studies.study import read_report, study_in
 from tests import inline
 from tests.mock_server import Raw
 from tests.scenario import write_benchmark
@@ -55,7 +55,7 @@ def test_it_trims_confirms_publishes_and_pays_once(path, server, tmp_path):
     trimmed = (out / "trimmed/SKILL.md").read_text()
     assert trimmed == "## Needed\n\nSay the magic word.\n\n## Twin\n\nMind the gap.\n"
     assert summary["trim"]["confirmed"] and "tokens fewer" in done.output
-    assert read_report(out).lines[-2] == summary["trim"]["sentence"]
+    assert read_report(study_in(out), out).lines[-3] == summary["trim"]["sentence"]
     assert (tmp_path / "mine.md").read_text() == before
     assert "<script>alert" not in (out / "report.html").read_text()
     assert len(server.calls) == 128 + 96

@@ -14,15 +14,15 @@ WORSE = trials_of(bare=[0] * 30, skill=[1] * 9 + [0] * 21)
 @pytest.mark.parametrize(
     ("earlier", "later", "moved", "verdict"),
     [
-        (GOOD, WORSE, -0.5, "regressed"),
-        (WORSE, GOOD, 0.5, "improved"),
+        (GOOD, WORSE, -0.5, "worse"),
+        (WORSE, GOOD, 0.5, "better"),
         (GOOD, GOOD, 0, "inconclusive"),
     ],
 )
 def test_an_arm_is_compared_with_its_earlier_self(earlier, later, moved, verdict):
     (row,) = change(earlier, later).itertuples()
     assert (row.arm, row.change, row.uplift_change, row.verdict) == ("skill", moved, moved, verdict)
-    assert row.regressed == (verdict == "regressed")
+    assert row.regressed == (verdict == "worse")
 
 
 def test_an_uplift_lost_to_a_better_baseline_is_a_regression():
@@ -45,13 +45,13 @@ def test_runs_with_nothing_in_common_give_no_verdict():
 
 def test_a_judges_preference_can_regress():
     (row,) = change(judged({"skill": [1] * 12}), judged({"skill": [0] * 12})).itertuples()
-    assert (row.metric, row.change, row.verdict) == ("preference", -1, "regressed")
+    assert (row.metric, row.change, row.verdict) == ("preference", -1, "worse")
 
 
 def test_a_run_that_stopped_early_is_complete():
     early = stopped_early(trials_of(bare=[[0] * 5] * 30, skill=[[1] * 5] * 30))
-    assert change(early, WORSE).verdict[0] == "regressed"
-    assert change(WORSE, early).verdict[0] == "improved"
+    assert change(early, WORSE).verdict[0] == "worse"
+    assert change(WORSE, early).verdict[0] == "better"
 
 
 def test_a_dry_run_is_never_improved_on():

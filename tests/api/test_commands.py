@@ -13,10 +13,10 @@ import typer
 
 import benchmaker
 from benchmaker import api
-from benchmaker.api.outcome import FAILED, Outcome
 from benchmaker.cli import app
 from benchmaker.commands import COMMANDS, JOBS
 from benchmaker.formats.options import Options
+from benchmaker.outcome import FAILED, Outcome
 from tests import inline
 from tests.scenario import write_benchmark
 
@@ -40,16 +40,16 @@ def test_a_command_has_its_functions_options_and_defaults(name, function):
     }
 
 
-@pytest.mark.parametrize("name", sorted(COMMANDS.keys() - {"run"}))
+@pytest.mark.parametrize("name", sorted(set(COMMANDS) - {"run"}))
 def test_a_function_is_explained_and_returns_an_outcome(name):
     function = getattr(api, name)
     assert function.__doc__ and issubclass(get_type_hints(function)["return"], Outcome)
 
 
 def test_completion_and_editors_see_every_function():
-    functions = COMMANDS.keys() - {"report", "guard"} | {"load", "uplift"}
+    functions = set(COMMANDS) - {"report", "guard"} | {"load", "uplift"}
     assert functions | {"plots", "analysis", "api"} <= set(dir(benchmaker))
-    assert COMMANDS.keys() <= set(dir(api))
+    assert set(COMMANDS) <= set(dir(api))
     assert all(inspect.isfunction(getattr(benchmaker, name)) for name in functions)
     nodes = ast.walk(ast.parse(inspect.getsource(benchmaker)))
     assert functions <= {node.asname for node in nodes if isinstance(node, ast.alias)}

@@ -45,7 +45,7 @@ def test_real_runs_are_ranked_with_their_tasks_and_their_diff(server, tmp_path):
         benchmaker.run(path, tmp_path / "runs" / name, patience=1)
     calls, out = len(server.calls), tmp_path / "out"
     said = inline.benchmaker("compare", tmp_path / "runs/v1", tmp_path / "runs/v2", "--out", out)
-    assert "v2 is better than v1" in said.output
+    assert "v2 is better overall, but worse in part, than v1" in said.output
     assert "+50.0 points" in said.output
     assert "broke: t0" in said.output
     assert "fixed: t2 (beyond chance), t3" in said.output

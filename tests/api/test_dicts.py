@@ -97,7 +97,7 @@ def test_an_arm_that_shows_the_answers_is_found(server):
 
 
 def test_with_out_a_new_check_is_refused_until_it_is_rescored(server, monkeypatch):
-    monkeypatch.setattr("benchmaker.api.reports.write_report", lambda *_: None)  # saves a kernel
+    monkeypatch.setattr("benchmaker.studies.study.write_report", lambda *_: None)  # saves a kernel
     benchmaker.run(written(server), "mine")
     edited = written(server, check=differs)
     with pytest.raises(benchmaker.BadInput, match="rescore"):

@@ -9,10 +9,10 @@ import pytest
 
 import benchmaker
 from benchmaker import BadInput, report
-from benchmaker.api.choices import choose
-from benchmaker.api.reports import read_report
-from benchmaker.report import notebooks, settings
+from benchmaker.report import choices, notebooks
+from benchmaker.report.choices import choose
 from benchmaker.resources import NOTEBOOKS
+from benchmaker.studies.study import read_report, study_of
 from tests import inline
 from tests.scenario import write_benchmark
 from tests.support import ROOT
@@ -52,11 +52,11 @@ def test_every_command_keeps_the_settings_and_pays_nothing(tmp_path, server):
         assert "My own cell" in (run / "report.html").read_text()
     inline.papermill(tmp_path / "mine.ipynb", None, sources=run, out=run)
     assert (report.settings_of(run), summary(run)["about"]["name"]) == (wanted, "Mine")
-    assert settings.own_settings(run)["baseline"] == "bare"
+    assert choices.own_settings(run)["baseline"] == "bare"
     assert len(server.calls) == 16
 
     done("report", run, "--reset")
-    assert (settings.kept(run), settings.notebook_of(run)) == ({}, None)
+    assert (choices.kept_in(run), choose(run).notebook) == ({}, None)
     assert "My own cell" not in (run / "report.html").read_text()
 
 
@@ -74,7 +74,7 @@ def test_a_run_resumes_with_the_baseline_that_it_was_given(tmp_path, server):
     done("run", path, "--out", run, "--baseline", "skill", "--notebook", mine)
     inline.papermill(mine, None, benchmark=path, out=run)
     done("run", path, "--out", run)
-    assert summary(run)["baseline"] == settings.own_settings(run)["baseline"] == "skill"
+    assert summary(run)["baseline"] == choices.own_settings(run)["baseline"] == "skill"
     assert summary(run)["about"]["command"].endswith("--baseline skill")
     assert benchmaker.load(run).disclosed.isna().all()
 
@@ -86,7 +86,7 @@ def test_a_table_keeps_its_settings_and_another_table_gets_none(tmp_path):
     typed = ("--baseline", "old", "--across-models", "--notebook", mine)
     done("report", tmp_path / "a.csv", "--out", out, *typed)
     done("report", tmp_path / "a.csv", "--out", out, "--worth", "{cost_ratio: 1.5}")
-    assert settings.kept(out / "trials.csv") == {
+    assert choices.kept_in(out / "trials.csv") == {
         "baseline": "old",
         "across_models": True,
         "worth": {"cost_ratio": 1.5},
@@ -100,7 +100,7 @@ def test_a_table_keeps_its_settings_and_another_table_gets_none(tmp_path):
 def test_another_tools_summary_holds_no_settings(tmp_path):
     (tmp_path / "trials.csv").write_text("task,arm,score\n")
     (tmp_path / "summary.json").write_text('{"baseline": "theirs"}')
-    assert settings.kept(tmp_path) == {}
+    assert choices.kept_in(tmp_path) == {}
 
 
 @pytest.mark.parametrize("worth", ["-1", "much", "{ratio: 2}", "{", "", "yes", ".nan"])
@@ -116,7 +116,7 @@ def test_a_remembered_notebook_runs_only_for_someone_who_asked_for_that_code(
     run = shutil.copytree(ROOT / "tests/fixtures/run-format-1/run", tmp_path / "run")
     code = f"open({str(tmp_path / 'ran')!r}, 'w').close()"
     mine = own_notebook(run / "mine.ipynb", later=code)
-    settings.remember(run, [], choose(None, mine).notebook, [])
+    choose(None, mine).remember(run, [])
     moved = run.rename(tmp_path / "moved")
     assert choose(moved).trusted
 
@@ -148,12 +148,14 @@ def test_values_saved_in_a_copy_count_for_nothing(tmp_path, server):
 
 
 def test_a_copy_that_could_not_obey_is_refused(tmp_path):
-    released = ROOT / "tests/fixtures/notebooks-0.1.0/uplift.ipynb"
-    with pytest.raises(BadInput, match="no parameter `worth`"):
-        notebooks.for_copy(released, {"worth": 0})
+    released = ROOT / "tests/fixtures/release-2/notebooks/uplift.ipynb"
+    usual = NOTEBOOKS / "uplift.ipynb"
+    assert notebooks.parameters(usual, None, {"budget": 1}) == {"run_options": {"budget": 1}}
+    with pytest.raises(BadInput, match="no parameter `run_options`"):
+        notebooks.parameters(usual, released, {"budget": 1})
     nbformat.write(nbformat.v4.new_notebook(), tmp_path / "empty.ipynb")
     with pytest.raises(BadInput, match="no cell tagged"):
-        notebooks.for_copy(tmp_path / "empty.ipynb", {})
+        notebooks.parameters(usual, tmp_path / "empty.ipynb", {})
 
 
 def test_run_all_on_a_finished_report_calls_no_hook(tmp_path, server):
@@ -196,7 +198,7 @@ def test_votes_keep_the_settings_of_a_run_that_was_stored_earlier(tmp_path):
 
 
 def test_verdicts_of_two_lines_stand_apart(tmp_path, capsys):
-    said = {"sentences": ["On a\nOn b", "On c\nOn d"], "advice": ["Add\ntasks", ""]}
+    said = {"format": 2, "sentences": ["On a\nOn b", "On c\nOn d"], "advice": ["Add\ntasks", ""]}
     (tmp_path / "summary.json").write_text(json.dumps(said))
-    print(read_report(tmp_path))
+    print(read_report(study_of("uplift"), tmp_path))
     assert capsys.readouterr().out.startswith("On a\nOn b\n  Add\n  tasks\n\nOn c\nOn d\nReport")

@@ -14,8 +14,8 @@ import psutil
 import pytest
 
 import benchmaker as api
-from benchmaker.api.planning import discard_dry_run
 from benchmaker.report.folders import default_out
+from benchmaker.studies.dry_run import discard_dry_run
 from tests import inline
 from tests.mock_server import Raw
 from tests.scenario import query, served, skill_helps, write_benchmark

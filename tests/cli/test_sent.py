@@ -6,7 +6,7 @@ import sys
 import pytest
 
 import benchmaker
-from benchmaker.api.planning import plan
+from benchmaker.api import plan
 from benchmaker.errors import BadInput
 from benchmaker.runner.plan import condition, make_plan
 from benchmaker.spec.benchmark import read_benchmark

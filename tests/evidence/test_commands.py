@@ -110,7 +110,7 @@ def test_the_authors_notebook_never_shows_another_skills_benchmark(server, tmp_p
 
 
 def test_no_printed_next_step_pays_for_a_trial_again(server, tmp_path, monkeypatch):
-    monkeypatch.setattr("benchmaker.api.reports.write_report", lambda *_: None)  # saves kernels
+    monkeypatch.setattr("benchmaker.studies.study.write_report", lambda *_: None)  # saves kernels
 
     def follow(*arguments, model_name=None):
         """The command that this one prints, which costs nothing when it is given a second time."""

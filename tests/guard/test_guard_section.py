@@ -8,7 +8,7 @@ from benchmaker.guard import sections as guard
 
 
 def test_the_section_adds_to_a_runs_summary(tmp_path):
-    before = {"format": 1, "comparisons": [{"uplift": 0.25}], "cells": []}
+    before = {"format": 2, "kind": "uplift", "comparisons": [{"uplift": 0.25}], "cells": []}
     (tmp_path / "summary.json").write_text(json.dumps(before))
     guard.section("true", tmp_path)
     html = guard.section("exit 2", tmp_path).html

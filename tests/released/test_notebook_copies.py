@@ -1,8 +1,4 @@
-"""A user's copy of each notebook of version 0.1.0, run against today's package.
-
-Whatever they import is pinned with them, private or not: `benchmaker.cli.step`, `table.about`,
-`report.guard`, and `evidence.ballot`, `calibration` and `votes`.
-"""
+"""A user's copy of each released notebook, run against today's package."""
 
 import json
 import shutil
@@ -18,7 +14,7 @@ from tests.evidence.authoring import cast, model, write
 from tests.scenario import write_benchmark
 from tests.support import ROOT
 
-COPIES = ROOT / "tests/fixtures/notebooks-0.1.0"
+COPIES = ROOT / "tests/fixtures/release-2/notebooks"
 
 
 @pytest.fixture(autouse=True)
@@ -48,7 +44,7 @@ def test_uplift_runs_a_benchmark_and_is_published(tmp_path, server):
 
 def test_explore_opens_a_stored_run(run):
     outputs = shown("explore.ipynb", source=str(run), earlier=str(run))
-    assert "Greet me." in outputs and "regressed" in outputs
+    assert "Greet me." in outputs and "earlier_mean" in outputs
 
 
 def test_calibrate_shows_the_ballot_and_reads_votes(run, tmp_path):

@@ -41,7 +41,7 @@ def saved(tmp_path):
 
 @pytest.mark.parametrize(
     ("folder", "digest"),
-    [("run-format-1", "fec110c724ff53eb"), ("notebooks-0.1.0", "0dc34a5be918a49a")],
+    [("run-format-1", "fec110c724ff53eb"), ("release-2", "90c01d896f6326c3")],
 )
 def test_the_fixtures_are_still_what_was_released(folder, digest):
     files = sorted(path for path in (FIXTURES / folder).rglob("*") if path.is_file())

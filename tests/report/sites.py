@@ -11,7 +11,7 @@ from benchmaker.report.site import publishing
 def to(tmp_path, monkeypatch):
     """A site's folder. Its reports take the notebook's own steps; test_site.py executes them."""
 
-    def execute(notebook, given, out):
+    def execute(notebook, given, out, own_copy):
         trials = benchmaker.load(*given["sources"])
         if given["name"]:
             table.about(trials)["name"] = given["name"]

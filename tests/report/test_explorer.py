@@ -109,14 +109,16 @@ def test_an_earlier_run_is_picked_from_those_beside_it(tmp_path):
     assert explorer.moved is None
     choose(explorer, earlier="mine/v1")
     assert explorer.moved[["task", "change"]].to_numpy().tolist() == [["ticket-4", -1]]
-    assert re.search("regressed, as .*1 task collapsed.* -20.0 points", tab(explorer, 1))
+    assert re.search(
+        "is worse than the earlier run.* -20.0 points.*1 task collapsed", tab(explorer, 1)
+    )
     assert "Left out: 1 task that this run lacks" in tab(explorer, 1)
     assert re.search(r"ticket-4 earlier 1.00 · now 0.00", tab(explorer, 1))
     choose(explorer, category="refunds")
     assert explorer.moved.empty
 
     choose(explorer, path="runs/typo")
-    assert "runs/typo" in tab(explorer, 1) and "regressed" not in tab(explorer, 1)
+    assert "runs/typo" in tab(explorer, 1) and "worse" not in tab(explorer, 1)
     assert explorer.moved is None
     worlds.saved(worlds.win(model="another"), tmp_path / "runs/typo")
     choose(explorer, path="runs/typo")
@@ -138,7 +140,7 @@ def test_names_and_answers_stay_text():
     trials = trials.assign(answer=MARKUP, prompt=MARKUP)
     explorer = benchmaker.explore(trials, earlier=trials.assign(score=0.0))
     choose(explorer, category=MARKUP + "refunds")
-    assert MARKUP in tab(explorer) and f"{MARKUP} improved" in tab(explorer, 1)
+    assert MARKUP in tab(explorer) and f"{MARKUP} is better" in tab(explorer, 1)
     assert "<img src=x" not in html_in(explorer.widget)
     choose(explorer, path=MARKUP)
     assert MARKUP in tab(explorer, 1) and "<img src=x" not in html_in(explorer.widget)

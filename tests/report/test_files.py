@@ -37,7 +37,7 @@ def test_a_guard_challenge_outlives_a_new_report(tmp_path):
     assert json.loads((tmp_path / "summary.json").read_text())["intercepted"] == 7
 
 
-@pytest.mark.parametrize(("text", "said"), [('{"format": 2}', "newer"), ('{"form', "damaged")])
+@pytest.mark.parametrize(("text", "said"), [('{"format": 3}', "newer"), ('{"form', "damaged")])
 def test_an_unreadable_summary_is_refused(tmp_path, text, said):
     (tmp_path / "trials.csv").touch()
     (tmp_path / "summary.json").write_text(text)

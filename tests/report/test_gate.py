@@ -3,6 +3,7 @@ import pandas as pd
 import pytest
 
 from benchmaker import BadInput, analysis, report, table, uplift
+from benchmaker.options import Demands
 from benchmaker.report.gate import findings
 from tests.analysis.worlds import trials_of
 from tests.inline import benchmaker
@@ -11,7 +12,7 @@ from tests.report import worlds
 
 def passes(trials, against=None, **demands):
     earlier = None if against is None else uplift(against)
-    return all(each.passed for each in findings(uplift(trials), against=earlier, **demands))
+    return all(each.passed for each in findings(uplift(trials), Demands(**demands), earlier))
 
 
 def null(**options):
@@ -96,7 +97,7 @@ def version(skill):
 
 
 def said(later, earlier, **options):
-    found = findings(uplift(later), against=uplift(earlier), **options)
+    found = findings(uplift(later), Demands(**options), uplift(earlier))
     return all(each.passed for each in found), " ".join(each.text for each in found)
 
 
@@ -137,7 +138,7 @@ def test_a_task_cannot_take_its_regression_away_with_it(later):
 def test_nor_can_a_model():
     earlier = pd.concat([SOUND.assign(model="a"), SOUND.assign(model="b")])
     assert not said(SOUND.assign(model="a"), earlier)[0]
-    assert said(SOUND.assign(model="a"), earlier, only={"model": ["a"]})[0]
+    assert said(SOUND.assign(model="a"), earlier, model="a")[0]
 
 
 def test_a_pass_says_what_it_could_have_seen():
@@ -149,9 +150,9 @@ def test_a_pass_says_what_it_could_have_seen():
 def test_every_comparison_counts_unless_some_are_chosen():
     trials = worlds.five_models()
     assert not passes(trials)
-    assert passes(trials, only={"model": ["local/tiny"]})
+    assert passes(trials, model="local/tiny")
     with pytest.raises(BadInput, match="local/tiny"):
-        passes(trials, only={"model": ["local/tin"]})
+        passes(trials, model="local/tin")
 
 
 @pytest.mark.parametrize(

@@ -36,21 +36,21 @@ def rows(run):
 def test_a_version_that_helps_but_regressed_says_so_everywhere(to):
     last, first, best = version(to, 3, 0.7), version(to, 1, 0.5), version(to, 2, 0.95)
     third, second, oldest = rows(last)
-    assert third.startswith("Version 3") and "regressed since version 2" in third
+    assert third.startswith("Version 3") and "worse since version 2" in third
     assert "helps" in third
-    assert second.startswith("Version 2 ★ best") and "improved since version 1" in second
+    assert second.startswith("Version 2 ★ best") and "better since version 1" in second
     assert "since" not in oldest and "best" not in oldest + third
     gate = benchmaker.gate(to.parent / "v3", against=to.parent / "v2")
-    figure = repr(gate).split("score moved by ")[1].split(" and ")[0]
+    figure = repr(gate).split("score moved by ")[1].split("). ")[0]
     assert not gate and figure in third
     for path in (to / "index.html", last / "report.html", last.parent / "summary.md"):
-        assert "regressed since version 2" in path.read_text()
-    assert "regressed" in (last.parent / "badge.svg").read_text()
-    assert "regressed" not in (best / "badge.svg").read_text()
+        assert "is worse than version 2" in path.read_text()
+    assert "worse" in (last.parent / "badge.svg").read_text()
+    assert "worse" not in (best / "badge.svg").read_text()
     assert f'"../{last.name}/report.html">there is a newer' in (first / "report.html").read_text()
 
     benchmaker.publish(remove=last.name, to=to)
-    assert "regressed" not in text(to / "index.html")
+    assert "worse" not in text(to / "index.html")
     assert "newer" not in text(best / "report.html")
 
 
@@ -59,16 +59,16 @@ def test_a_rerun_keeps_its_version_and_a_quick_run_hides_no_fall(to):
     version(to, 2, 0.6, lambda trials: trials.assign(profile="quick"))
     full, quick, _ = rows(version(to, 3, 0.6))
     assert full.startswith("Version 2") and quick.startswith("Version 2")
-    assert "regressed since version 1" in full
+    assert "worse since version 1" in full
 
 
 def test_a_changed_benchmark_earns_no_gain_and_no_best(to):
     version(to, 1, 0.5)
     later, earlier = rows(version(to, 2, 0.95, identity="a laxer grader"))
     assert "tasks or graders changed" in later
-    assert "improved" not in later and "best" not in later + earlier
+    assert "better" not in later and "best" not in later + earlier
     version(to, 3, 0.5, identity="one more task")
-    assert "did worse than version 2, but the tasks or graders changed" in text(to / "index.html")
+    assert "did worse than version 2, but more than the skill changed" in text(to / "index.html")
 
 
 def test_a_run_is_compared_with_one_that_the_first_release_published(to):
@@ -78,13 +78,13 @@ def test_a_run_is_compared_with_one_that_the_first_release_published(to):
     name = old.parent.parent.name
     new = publish(worlds.saved(worlds.named(trials, name), to.parent / "new"), to, name=name)
     assert new.parent == old.parent.parent
-    assert any("The score moved by" in row for row in rows(new))
+    assert any("its score moved by" in row for row in rows(new))
 
 
 def test_dropped_tasks_are_counted(to):
     version(to, 1, 0.5, identity=None)
     run = version(to, 2, 0.95, lambda trials: trials[trials.task != "ticket-1"], identity=None)
-    assert "39 shared tasks. Left out: 1 task missing" in rows(run)[0]
+    assert "Over 39 shared tasks" in rows(run)[0] and "Left out: 1 task missing" in rows(run)[0]
 
 
 def test_hidden_task_names_pair_with_shown_ones(to):
@@ -92,7 +92,7 @@ def test_hidden_task_names_pair_with_shown_ones(to):
         return trials.assign(task="What of " + trials.task)
 
     version(to, 1, 0.95, wordy, transcripts=False)
-    assert "regressed" in rows(version(to, 2, 0.5, wordy))[0]
+    assert "worse" in rows(version(to, 2, 0.5, wordy))[0]
 
 
 def test_a_pair_is_tested_once_until_its_trials_change(to, monkeypatch):
@@ -102,7 +102,7 @@ def test_a_pair_is_tested_once_until_its_trials_change(to, monkeypatch):
         version(to, day, 0.9)
     assert len(calls) == 2
     rescored = version(to, 3, 0.9, lambda trials: trials.assign(score=trials.score * 0.3))
-    assert len(calls) == 3 and "regressed" in rows(rescored)[0]
+    assert len(calls) == 3 and "worse" in rows(rescored)[0]
 
 
 @pytest.mark.parametrize(
@@ -112,8 +112,9 @@ def test_a_pair_is_tested_once_until_its_trials_change(to, monkeypatch):
         ({"skill": 0.5}, "It helps.", "The claim is not shown"),
         ({"skill": 0.9, "rival": 0.1}, "It helps.", "not hold in every comparison: rival"),
         ({"skill": 0.9, "placebo": 0.1}, "It helps.", None),
-        ({"skill": 0.97, "panel": 0.75}, "A panel adds to it.", "The claim failed: adding"),
-        ({"skill": 0.97, "panel": 0.75}, "The skill helps.", None),
+        ({"skill": 0.97, "panel": 0.75}, "Reviewers add to it.", "in every comparison: adding"),
+        ({"skill": 0.75, "panel": 0.97}, "Reviewers add to it.", None),
+        ({"skill": 0.9}, "It writes good solar panel quotes.", None),
     ],
 )
 def test_the_index_says_when_a_claim_failed(to, rates, claim, said):

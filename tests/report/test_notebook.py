@@ -26,7 +26,7 @@ def test_exploring_compares_with_an_earlier_run(tmp_path):
     done = inline.papermill(
         NOTEBOOKS / "explore.ipynb", tmp_path / "done.ipynb", source=later, earlier=earlier
     )
-    assert " improved: over " in str([cell.get("outputs") for cell in done.cells])
+    assert " is better than the earlier run" in str([cell.get("outputs") for cell in done.cells])
 
 
 @pytest.mark.parametrize("name", ["uplift.ipynb", "explore.ipynb"])

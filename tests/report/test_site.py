@@ -1,4 +1,6 @@
+from pathlib import Path
 from shutil import copytree
+from tempfile import TemporaryDirectory
 from xml.etree import ElementTree
 
 import mistune
@@ -6,10 +8,10 @@ import nbformat
 import pytest
 from bs4 import BeautifulSoup
 
-from benchmaker import BadInput, table, uplift
-from benchmaker.report.execute import UPLIFT
+from benchmaker import BadInput, table
+from benchmaker.report.site import entries, summaries
 from benchmaker.report.site import publishing as site
-from benchmaker.report.site import summaries
+from benchmaker.resources import NOTEBOOKS
 from tests.inline import benchmaker
 from tests.report import worlds
 
@@ -25,7 +27,8 @@ def everything_in(folder):
 
 
 def entry(trials):
-    return uplift(trials).summary() | {"name": "routing"}
+    with TemporaryDirectory() as folder:
+        return entries.entry_of(entries.Saved(worlds.saved(trials, Path(folder))), "routing")
 
 
 def badge_of(trials):
@@ -43,7 +46,7 @@ def published(tmp_path_factory):
     table.describe(second, conditions={"openai/small": {"skill": {"skill_identity": "c" * 32}}})
     worlds.saved(first, root / "first")
     worlds.saved(second, root / "second", baseline="/home/someone/models/base")
-    own = nbformat.read(UPLIFT, 4)
+    own = nbformat.read(NOTEBOOKS / "uplift.ipynb", 4)
     own.cells.append(nbformat.v4.new_code_cell("print('My own cell:', trials.head(2).to_csv())"))
     nbformat.write(own, root / "own.ipynb")
     publish(

@@ -20,7 +20,7 @@ arms: {bare: {}, terse: {system: Answer in one line.}}
 """
 PLAN = """
 import sys
-from benchmaker.api.planning import plan
+from benchmaker.studies.dry_run import plan
 assert "100,000 tasks" in str(plan(sys.argv[1]))
 """
 

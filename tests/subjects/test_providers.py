@@ -11,8 +11,9 @@ import pytest
 
 import benchmaker
 from benchmaker import BadInput
+from benchmaker.options import without_secrets
 from benchmaker.providers import PROVIDERS
-from benchmaker.spec.model import Model, without_secrets
+from benchmaker.spec.model import Model
 from benchmaker.subjects import prices
 from benchmaker.subjects import server as connection
 from benchmaker.subjects.base import Usage

@@ -7,10 +7,10 @@ import pytest
 
 import benchmaker
 from benchmaker.errors import BadInput
-from benchmaker.runner.run import Options
+from benchmaker.options import Options
 from benchmaker.triggering import tables
 from benchmaker.triggering.findings import Findings
-from benchmaker.triggering.running import plan_study, run_study
+from benchmaker.triggering.running import plan_queries, run_queries
 from tests import inline
 from tests.agents.scripted_api import offline, serving, settings
 from tests.mock_server import MockServer, Raw, completion
@@ -42,8 +42,8 @@ def lay(folder, queries=QUERIES, **descriptions):
 
 def measure(folder, model, *more, out="run", repeats=2):
     paths = [folder / name for name in ("skills", *more)]
-    study = plan_study(paths, [folder / "queries.json"], [model], repeats=repeats, budget=None)
-    run_study(study, folder / out, Options(patience=1))
+    options = Options(model=model, repeats=repeats, patience=1)
+    run_queries(plan_queries(paths, [folder / "queries.json"], options), folder / out, options)
     return Findings(tables.read(folder / out))
 
 
@@ -127,7 +127,7 @@ def test_the_gate(tmp_path, server):
     )
     assert not benchmaker.gate(good, min_recall=0.95)  # twelve queries cannot show that much
     assert benchmaker.gate(good, against=greedy)
-    assert "regressed" in repr(benchmaker.gate(greedy, against=good))
+    assert "is worse than the earlier run" in repr(benchmaker.gate(greedy, against=good))
 
 
 def test_the_command_compares_versions_and_its_report_is_published(tmp_path, server):
@@ -152,7 +152,7 @@ def test_the_command_compares_versions_and_its_report_is_published(tmp_path, ser
     queries, skills = tmp_path / "queries.json", tmp_path / "skills"
     benchmaker.triggers(skills, queries=queries, model=served(server), out=tmp_path / "undone")
     benchmaker.publish([run, tmp_path / "undone"], to=site, transcripts=False, name="sheets")
-    assert "regressed since run 1" in (site / "index.html").read_text()
+    assert "is worse than run 1" in (site / "index.html").read_text()
     assert not [p for p in site.rglob("*.*") if "poem" in p.read_text()]
 
 

@@ -24,12 +24,13 @@ from benchmaker.evidence.checking.rubrics import can_be_proven, judge_faults
 from benchmaker.evidence.findings import clipped
 from benchmaker.evidence.recorded import RecordedBenchmark
 from benchmaker.evidence.records import Issue, Pilot, Pilots, Tried, merged, refuse_unwritable
+from benchmaker.options import Options
 from benchmaker.plurals import counted
 from benchmaker.runner.background import run_to_end
 from benchmaker.runner.ledger import FILE, Ledger, reading
 from benchmaker.runner.plan import Plan
 from benchmaker.runner.progress import Shortfall, shortfall
-from benchmaker.runner.run import Options, run_plan
+from benchmaker.runner.run import run_plan
 from benchmaker.spec.arm import Arm
 from benchmaker.spec.model import Model
 from benchmaker.spec.task import Task
@@ -126,7 +127,7 @@ class _Piloting:
     ) -> tuple[str, Shortfall | None]:
         benchmark = self.recorded.benchmark
         blind = replace(benchmark, models=tuple(self.models), arms={"bare": Arm("bare")})
-        plan = Plan(blind, tuple(self.tasks), self.repeats, "bare", "full")
+        plan = Plan(blind, tuple(self.tasks), self.repeats, "bare", "full", "scores")
         await run_plan(plan, folder, Options(patience=patience, reuse=self._reusable(earlier)))
         asked = [for_prose(self.models[0])]
         asked += [benchmark.judge] if benchmark.judge and any(t.judged for t in self.tasks) else []

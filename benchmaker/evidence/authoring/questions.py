@@ -3,8 +3,8 @@
 import asyncio
 import logging
 import time
-from collections.abc import AsyncIterator, Awaitable, Callable, Iterable, Sequence
-from contextlib import asynccontextmanager
+from collections.abc import AsyncIterator, Awaitable, Callable, Iterable, Iterator, Sequence
+from contextlib import asynccontextmanager, contextmanager
 from pathlib import Path
 from typing import Any, TypeVar
 
@@ -31,7 +31,20 @@ from benchmaker.subjects.prices import can_be_priced
 
 AT_ONCE = 8
 TELL_EVERY = 15  # seconds
-progress = logging.getLogger(__name__)
+_progress = logging.getLogger(__name__)
+
+
+@contextmanager
+def telling_progress() -> Iterator[None]:
+    """Say on standard error, now and then, how far the questions have got."""
+    _progress.setLevel(logging.INFO)
+    _progress.addHandler(handler := logging.StreamHandler())
+    try:
+        yield
+    finally:
+        _progress.removeHandler(handler)
+
+
 ROOM_TO_EXPLAIN = 2000  # tokens, for a model that the benchmark holds to a short answer
 
 _NO_TASK = Task.model_construct(id="", prompt="")
@@ -101,7 +114,7 @@ class Questioner:
                 done += 1
                 if time.monotonic() - told > TELL_EVERY:
                     told = time.monotonic()
-                    progress.info("Asked about %s so far. %s", counted(done, "task"), self.spent)
+                    _progress.info("Asked about %s so far. %s", counted(done, "task"), self.spent)
 
         await asyncio.gather(*(worker() for _ in range(at_once)))
         if any(health.unusable for health in self._calls.health.values()):

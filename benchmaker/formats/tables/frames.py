@@ -6,19 +6,12 @@ from typing import Any
 
 import pandas as pd
 
-from benchmaker import table
+from benchmaker import migrations, table
 from benchmaker.formats import rows
 from benchmaker.formats.files import optional_json, reading
 from benchmaker.formats.options import Options
 from benchmaker.formats.tables import columns, mapping, values
 from benchmaker.formats.tables.keys import TRIAL
-
-# Benchmaker 0.1 saved these in summary.json, and not as columns.
-_ONCE_IN_SUMMARY = {
-    "public": "published",
-    "identity": "benchmark_identity",
-    "tasks_are_prompts": "named_by_prompt",
-}
 
 
 def read(path: Path, options: Options) -> pd.DataFrame:
@@ -42,12 +35,12 @@ def read(path: Path, options: Options) -> pd.DataFrame:
             texts = pd.read_parquet(beside).drop(columns=table.FORMAT_COLUMN)
             trials = trials.merge(texts.drop_duplicates(TRIAL), how="left", on=TRIAL)
     table.describe(trials, **about)
-    saved = optional_json(path.with_name("summary.json"), lenient=True).get("about")
-    if isinstance(saved, dict):
+    summary = migrations.summary(optional_json(path.with_name("summary.json"), lenient=True))
+    if isinstance(saved := summary.get("about"), dict):
         _inherit(trials, saved)
-        for fact, column in _ONCE_IN_SUMMARY.items():
-            if fact in saved and column not in trials:
-                trials[column] = saved[fact]
+        for column, value in migrations.columns_from(saved).items():
+            if column not in trials:
+                trials[column] = value
     if (beside := path.with_name("judgments.csv")).is_file():
         judgments = _judgments(beside)
         with mapping.at(str(beside)):

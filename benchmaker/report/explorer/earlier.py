@@ -7,8 +7,7 @@ from typing import Any
 
 import pandas as pd
 
-from benchmaker.analysis import Result, changes, uplift
-from benchmaker.analysis.sentences import points, with_interval
+from benchmaker.analysis import Result, changes, steps, uplift
 from benchmaker.plurals import counted
 from benchmaker.report import privacy
 from benchmaker.report.explorer.selection import CELL, name_of
@@ -74,19 +73,4 @@ def sentence(row: Any) -> str:
     }
     left_out = " and ".join(f"{counted(n, 'task')} {why}" for why, n in unlike.items() if n)
     note = f" Left out: {left_out}." if left_out else ""
-    if row.fixed_verdict == "withheld":
-        return f"{name_of(row)} cannot be set against the earlier run: {row.fixed_reason}.{note}"
-    signs = {
-        "its score fell": row.fixed_verdict == "regressed",
-        f"{counted(row.collapsed_tasks, 'task')} collapsed": row.collapsed_tasks,
-        "its lead over the baseline shrank": row.uplift_fell,
-    }
-    if row.regressed:
-        finding = "regressed, as " + " and ".join(sign for sign, holds in signs.items() if holds)
-    else:
-        finding = "improved" if row.fixed_verdict == "improved" else "shows no change beyond chance"
-    return (
-        f"{name_of(row)} {finding}: over {counted(row.tasks, 'shared task')}, its score moved by "
-        f"{with_interval(row.change, row.fixed_low, row.fixed_high)}, and its uplift by "
-        f"{points(row.uplift_change)}.{note}"
-    )
+    return steps.in_words(row, name_of(row), "the earlier run") + note

@@ -5,8 +5,7 @@ from typing import Any, NamedTuple
 import pandas as pd
 
 from benchmaker.analysis import Result, uplift
-from benchmaker.analysis.sentences import on_model, with_interval
-from benchmaker.plurals import counted
+from benchmaker.plurals import counted, on_model, with_interval
 
 CELL = ["model", "arm", "metric", "task"]
 FILTERS = ("model", "arm", "category", "label")

@@ -141,7 +141,7 @@ class Explorer:
         size = f"{len(cells):,} of {counted(len(self.result.cells), 'cell')}."
         self._texts["findings"].value = _words(
             selection.findings(self.result, choice),
-            caveats=self.result.caveats,
+            caveats=list(self.result.caveats),
             notes=[*notes, size + " Click one to read its answers." * bool(len(cells))],
         )
         self.tasks.show(cells)

@@ -2,15 +2,14 @@
 
 import hashlib
 import json
-from collections.abc import Callable
 from importlib.metadata import version
 from pathlib import Path
+from types import SimpleNamespace
 from typing import Any, NamedTuple
 
-import pandas as pd
-
 from benchmaker import analysis
-from benchmaker.analysis.sentences import with_interval
+from benchmaker.analysis import steps
+from benchmaker.display.formats import tone
 from benchmaker.display.rows import records
 from benchmaker.errors import BadInput
 from benchmaker.plurals import counted
@@ -18,9 +17,8 @@ from benchmaker.report import files, privacy
 from benchmaker.report.site.entries import Saved
 from benchmaker.saving import write
 
-FILE = "changes.json"
+FILE, FORMAT = "changes.json", 2
 Key = tuple[str, str, str]  # model, arm and metric
-Reader = Callable[[Path], pd.DataFrame]  # a published run's trials
 
 _TABLES = ("trials.csv", "judgments.csv", "triggers.csv")
 
@@ -34,15 +32,15 @@ class Change(NamedTuple):
 
     @property
     def regressed(self) -> bool:
-        return self.label == "regressed"
+        return self.label in ("worse", "mixed")
 
 
 class Changes:
     """Those of one benchmark. They are saved, so that a long history is not tested anew."""
 
-    def __init__(self, home: Path, read: Reader) -> None:
-        self._path, self._read = home / FILE, read
-        self._saved = files.read_json(self._path).get("pairs", {})
+    def __init__(self, home: Path) -> None:
+        self._path = home / FILE
+        self._saved = files.read_json(self._path, FORMAT).get("pairs", {})
         self._used: dict[str, Any] = {}
 
     def between(self, earlier: Saved, later: Saved) -> dict[Key, Change]:
@@ -57,13 +55,13 @@ class Changes:
 
     def save(self) -> None:
         if self._used:
-            write(self._path, json.dumps({"format": files.FORMAT, "pairs": self._used}, indent=1))
+            write(self._path, json.dumps({"format": FORMAT, "pairs": self._used}, indent=1))
         else:
             self._path.unlink(missing_ok=True)
 
     def _tested(self, earlier: Saved, later: Saved) -> list[dict[str, Any]]:
         try:
-            before, after = self._read(earlier.folder), self._read(later.folder)
+            before, after = (run.study.compared_trials(run.folder) for run in (earlier, later))
             return records(analysis.changes(privacy.named_like(before, after), after).arms)
         except BadInput:  # a table was deleted by hand, say; the history says "not compared"
             return []
@@ -74,7 +72,7 @@ def key_of(row: dict[str, Any]) -> Key:
 
 
 def _fingerprint(*runs: Saved) -> str:
-    found = hashlib.sha256(version("benchmaker-uplift").encode())
+    found = hashlib.sha256(f"{version('benchmaker-uplift')} {FORMAT}".encode())
     for path in (run.folder / name for run in runs for name in _TABLES):
         found.update(path.read_bytes() if path.is_file() else b"none")
     return found.hexdigest()[:16]
@@ -88,26 +86,14 @@ def _described(row: dict[str, Any], edited: bool) -> Change:
         for state in ("changed", "missing")
         if row[f"{state}_tasks"]
     ]
-    left_out = f" Left out: {' and '.join(unlike)}." * bool(unlike)
-    if row["fixed_verdict"] == "withheld":
+    left_out = f" Left out: {' and '.join(unlike)}." if unlike else ""
+    word, fell = steps.word_for(step := SimpleNamespace(**row)), row["regressed"]
+    if word == "withheld":
         label = "tasks or graders changed" if edited or unlike else "not compared"
-        return Change(label, "warn", f"No verdict, as {row['fixed_reason']}.{left_out}", False)
-    moved = (
-        f"The score moved by {with_interval(row['change'], row['fixed_low'], row['fixed_high'])}"
-    )
-    moved += f" on {counted(row['tasks'], 'shared task')}." if edited or unlike else "."
-    if row["collapsed_tasks"]:
-        moved += f" {counted(row['collapsed_tasks'], 'task')} collapsed."
-    if row["uplift_fell"] and row["fixed_verdict"] != "regressed":
-        moved += " Its lead over the baseline shrank."
+        said = f"No verdict, as {row['fixed_reason']}.{left_out}"
+        return Change(label, "warn", said, False, fell)
+    moved = steps.figures_in_words(step)
     if edited:
         doubt = " A changed grader could explain that."
-        label = "tasks or graders changed"
-        return Change(label, "warn", moved + doubt + left_out, False, row["regressed"])
-    if row["regressed"]:
-        label, tone = "regressed", "bad"
-    elif row["fixed_verdict"] == "improved":
-        label, tone = "improved", "good"
-    else:
-        label, tone = "no clear change", ""
-    return Change(label, tone, moved + left_out, not unlike, row["regressed"])
+        return Change("tasks or graders changed", "warn", moved + doubt + left_out, False, fell)
+    return Change(word, tone(word), moved + left_out, not unlike, fell)

@@ -2,7 +2,7 @@
 
 from typing import Any, NamedTuple
 
-from benchmaker.analysis.sentences import on_model, with_interval
+from benchmaker.plurals import on_model, with_interval
 from benchmaker.report.site.entries import Saved
 
 
@@ -18,20 +18,18 @@ def outcome(run: Saved) -> Outcome | None:
         return None
     placebos = {row["placebo"] for row in run.summary.get("placebos", [])}
     rows = [row for row in entry["comparisons"] if row["arm"] not in placebos]
-    if "panel" in entry["claim"].lower() and (panels := _panels(run, rows)):
-        return _of_panels(panels)
-    hurting = [row for row in rows if _verdict(row) == "hurts"]
+    return _of_arms(rows) or _of_panels(_panels(run, rows))
+
+
+def _of_arms(rows: list[dict[str, Any]]) -> Outcome | None:
+    hurting = [row for row in rows if row["fixed_verdict"] == "hurts"]
     if len(hurting) == len(rows) > 0:
         return Outcome(f"The claim failed: {_worse(hurting)}.", "bad")
     if hurting:
         return Outcome(f"The claim did not hold in every comparison: {_worse(hurting)}.", "bad")
-    if not any(_verdict(row) == "helps" for row in rows):
+    if not any(row["fixed_verdict"] == "helps" for row in rows):
         return Outcome("The claim is not shown: this run found no gain in the score.", "")
     return None
-
-
-def _verdict(row: dict[str, Any]) -> str:
-    return str(row.get("fixed_verdict") or row["verdict"])  # Benchmaker 0.1 had one verdict
 
 
 def _worse(rows: list[dict[str, Any]]) -> str:
@@ -40,8 +38,8 @@ def _worse(rows: list[dict[str, Any]]) -> str:
 
 
 def _panels(run: Saved, rows: list[dict[str, Any]]) -> list[dict[str, Any]]:
-    """A claim about a panel is not borne out by a gain that the skill makes without it."""
-    judged = {(r["model"], r["arm"], r["metric"]) for r in rows if _verdict(r) != "withheld"}
+    """What each panel adds, since the skill may make all of the gain without it."""
+    judged = {(r["model"], r["arm"], r["metric"]) for r in rows if r["fixed_verdict"] != "withheld"}
     return [
         row
         for row in run.summary.get("panels", [])
@@ -57,8 +55,7 @@ def _of_panels(rows: list[dict[str, Any]]) -> Outcome | None:
         if row["panel_high"] < 0
     ]
     if worse:
-        how = "failed" if len(worse) == len(rows) else "did not hold in every comparison"
-        return Outcome(f"The claim {how}: {'; '.join(worse)}.", "bad")
-    if all(row["panel_low"] <= 0 for row in rows):
-        return Outcome("The claim is not shown: this run found no gain from the panel.", "")
+        return Outcome(f"The claim did not hold in every comparison: {'; '.join(worse)}.", "bad")
+    if rows and all(row["panel_low"] <= 0 for row in rows):
+        return Outcome("This run found no gain from the panel.", "")
     return None

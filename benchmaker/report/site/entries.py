@@ -12,15 +12,22 @@ from typing import Any
 
 import pandas as pd
 
-from benchmaker import table
+from benchmaker import migrations, table
 from benchmaker.report import files
 from benchmaker.report.privacy import task_alias
+from benchmaker.studies.study import Study, study_of
 
 Entry = dict[str, Any]
 
 # A run takes the lead only from one that says no more than it does.
 KINDS = ("full run", "partial run", "run without a verdict", "smoke run", "dry run")
 INTRODUCTION, SETTINGS = "introduction.md", "site.json"
+FORMAT = 2
+_KEPT = ("simulated", "smallest_effect", "sentences", "caveats", "caveat_kinds")
+_QUESTIONS = {
+    "on these tasks": "fixed_",
+    "on other tasks like them": "",
+}  # and their columns' start
 _NAMES = ["model", "task", "arm"]
 _FIGURES = ["repeat", "score", "cost_usd", "seconds"]
 
@@ -41,8 +48,12 @@ class Saved:
 
     @cached_property
     def entry(self) -> Entry:
-        entry = files.read_json(self.folder / "entry.json")
-        return entry if "kind" in entry else entry | self.marks
+        saved = files.read_json(self.folder / "entry.json", FORMAT)
+        return migrations.entry(saved, lambda: self.marks)
+
+    @property
+    def study(self) -> Study:
+        return study_of(self.entry["study"])
 
     @cached_property
     def trials(self) -> pd.DataFrame:
@@ -62,15 +73,14 @@ class Saved:
     def marks(self) -> Entry:
         """What an entry keeps, so that a site is listed without reading every run's trials."""
         rows = self.trials[[*_NAMES, *_FIGURES]].sort_values([*_NAMES, "repeat"])
-        # Benchmaker 0.1 did not mark a part of a run, but gave it no evidence. No ablation has any.
-        bare = self.about.get("source") == "a Benchmaker run" and "evidence" not in self.about
-        part = bool(self.about.get("part") or (bare and "trim" not in self.summary))
+        part = bool(self.about.get("part"))
         profiles = set(self.trials.profile.dropna())
         verdicts = {row["verdict"] for row in self.summary.get("comparisons", [])}
         sampled = self.about.get("evidence", {}).get("sampled") or profiles == {"quick"}
         fits = [True, part or sampled, verdicts == {"withheld"}, profiles == {"smoke"}]
         fits.append(self.summary.get("simulated"))
         return {
+            "run": self.summary.get("id"),
             "started": self.about.get("started"),
             "content": digest(rows.to_csv(index=False, lineterminator="\n")),
             "part": part,
@@ -80,13 +90,16 @@ class Saved:
     def is_listed_as(self, listed: "Saved") -> bool:
         """Whether that is this run, wherever it lay, and even if it has gone on since."""
         ours, theirs = self.marks, listed.entry
-        if ours["started"] != theirs["started"]:
+        ids = {ours["run"], theirs["run"]}
+        if ours["started"] != theirs["started"] or len(ids - {None}) > 1:
             return False
         if ours["content"] == theirs["content"]:
             return True
         if not ours["started"] or ours["part"] or theirs["part"]:
             return False
-        # Two runs can start within one second, but their trials never take the very same time.
+        if None not in ids:
+            return True
+        # With no id: two runs can start within one second, but no trials take the same time.
         times = [
             set(each.trials.seconds[each.trials.reused_from.isna()].dropna())
             for each in (self, listed)
@@ -159,7 +172,9 @@ def entry_of(draft: Saved, name: str) -> Entry:
     summary, about = draft.summary, draft.about
     conditions = about.get("conditions", {})
     return {
-        "format": files.FORMAT,
+        "format": FORMAT,
+        "study": summary["kind"],
+        "questions": _QUESTIONS,
         "name": name,
         "claim": about.get("claim"),
         "identity": about.get("identity"),
@@ -167,10 +182,7 @@ def entry_of(draft: Saved, name: str) -> Entry:
         "date": (about.get("origin") or {}).get("date"),
         "task_set": digest(repr(sorted({cell["task"] for cell in summary["cells"]}))),
         **draft.marks,
-        **{key: summary[key] for key in ("simulated", "smallest_effect", "sentences", "caveats")},
-        **{key: summary[key] for key in ("triggers", "trigger_sentences") if key in summary},
-        **{key: summary[key] for key in ("findings", "trim", "sections") if key in summary},
-        "worth_answers": summary.get("worth_answers"),
+        **{key: summary[key] for key in (*_KEPT, *(study_of(summary["kind"]).entry_keys or ()))},
         "comparisons": [
             row
             | {"skill": conditions.get(row["model"], {}).get(row["arm"], {}).get("skill_identity")}

@@ -3,10 +3,11 @@
 from dataclasses import dataclass, field
 from typing import Any
 
-from benchmaker.analysis.sentences import on_model
+from benchmaker.analysis.steps import PHRASES
+from benchmaker.plurals import on_model
 from benchmaker.report.site import claims, entries
 from benchmaker.report.site.changes import Change, Changes, Key, key_of
-from benchmaker.report.site.entries import Entry, Saved
+from benchmaker.report.site.entries import Saved
 
 _NOT_COMPARED = Change("not compared", "warn", "The runs' tables cannot be paired.", False)
 _MEASURED = ("full run", "partial run")
@@ -51,15 +52,20 @@ class History:
 
     def regressions(self, run: Saved) -> list[str]:
         return [
-            f"{step.name} regressed since {step.since}. {step.change.detail}"
+            f"{step.name} {PHRASES[step.change.label]} {step.since}. {step.change.detail}"
             for step in self.steps_of(run)
             if step.change and step.change.regressed
         ]
 
+    def fall_of(self, run: Saved) -> str | None:
+        """The word for its gravest fall, if it has one."""
+        labels = {step.change.label for step in self.steps_of(run) if step.change}
+        return next((word for word in ("worse", "mixed") if word in labels), None)
+
     def doubtful_falls(self, run: Saved) -> list[str]:
         """So that adding a task does not hide a regression from the index."""
         return [
-            f"{step.name} did worse than {step.since}, but the tasks or graders changed too. "
+            f"{step.name} did worse than {step.since}, but more than the skill changed. "
             + step.change.detail
             for step in self.steps_of(run)
             if step.change and step.change.fell and not step.change.regressed
@@ -74,22 +80,13 @@ def history_of(listed: list[Saved], changes: Changes) -> History:
     ordered = entries.newest_first(each.entry for each in listed)
     found = History([by_id[e["id"]] for e in ordered], by_id[entries.leading(ordered)["id"]])
     for run in found.runs:
-        for row in _rows(run.entry):
+        for row in run.study.series(run.entry):
             found.series.setdefault(key_of(row), []).append(Step(run, row))
     _label([step for steps in found.series.values() for step in steps], found.runs)
     for steps in found.series.values():
         _compare(steps, changes)
         _mark_best(steps)
     return found
-
-
-def _rows(entry: Entry) -> list[dict[str, Any]]:
-    if "trim" in entry:  # each ablation trims anew, so `trimmed` is no arm with a history
-        return []
-    if "triggers" in entry:
-        models = dict.fromkeys(row["model"] for row in entry["triggers"])
-        return [{"model": model, "arm": "The description", "metric": "score"} for model in models]
-    return list(entry["comparisons"])
 
 
 def _label(steps: list[Step], runs: list[Saved]) -> None:

@@ -37,7 +37,7 @@ def badge_snippet(home: Path, url: str) -> str:
     return f"[![Benchmark result]({place}/badge.svg)]({place}/index.html)"
 
 
-def write_all(site: Path, url: str, read: changes.Reader) -> None:
+def write_all(site: Path, url: str) -> None:
     """So removing a run's folder unlists it."""
     files.refuse_to_replace(site / "index.html", MARK)
     homes: dict[Path, list[Saved]] = {}
@@ -46,7 +46,7 @@ def write_all(site: Path, url: str, read: changes.Reader) -> None:
     for page in histories_on(site):
         if page.parent not in homes:
             take_down(page.parent, ("index.html", changes.FILE))
-    histories = {home.name: _write_history(home, runs, url, read) for home, runs in homes.items()}
+    histories = {home.name: _write_history(home, runs, url) for home, runs in homes.items()}
     rows = [row for slug, history in histories.items() for row in _overview(slug, history)]
     index = layout.template("site/index").render(
         histories=histories,
@@ -78,9 +78,8 @@ def histories_on(site: Path) -> list[Path]:
 
 
 def _overview(slug: str, history: History) -> Iterator[dict[str, Any]]:
-    """An ablation and a test of triggers have no uplift, and so no row."""
     lead, claim = history.lead, history.claim
-    if "trim" in lead.entry or "triggers" in lead.entry:
+    if not lead.study.has_uplift:
         return
     summary = lead.summary or lead.entry  # which has less, but is there if the data was removed
     link = f"{slug}/{lead.folder.name}/report.html"
@@ -90,15 +89,15 @@ def _overview(slug: str, history: History) -> Iterator[dict[str, Any]]:
     }
     for row in overview.rows_of(lead.entry["name"], link, summary, lead.entry["kind"]):
         if (row["model"], row["arm"].removesuffix(" (judged)")) in fell:
-            row["reason"] += " It has regressed since an earlier run."
+            row["reason"] += " It has fallen behind an earlier run."
             row["decision"] = "drop" if row["decision"] == "drop" else "fix"
         if claim and claim.tone:
             row["reason"] += f" {claim.text}"
         yield row
 
 
-def _write_history(home: Path, runs: list[Saved], url: str, read: changes.Reader) -> History:
-    found = changes.Changes(home, read)
+def _write_history(home: Path, runs: list[Saved], url: str) -> History:
+    found = changes.Changes(home)
     history = history_of(runs, found)
     found.save()
     for run in history.runs:
@@ -123,7 +122,7 @@ def _write_summaries(folder: Path, run: Saved, history: History, url: str) -> No
     notes = [claim.text, *regressions] if claim and claim.tone else regressions
     links = {"Full report": report, "History": back}
     write(folder / "summary.md", summaries.markdown(run.entry, notes, links))
-    write(folder / "badge.svg", summaries.badge(run.entry, regressed=bool(regressions)))
+    write(folder / "badge.svg", summaries.badge(run.entry, history.fall_of(run)))
 
 
 def _link_report(run: Saved, history: History) -> None:

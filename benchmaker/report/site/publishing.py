@@ -8,12 +8,13 @@ from typing import Any, NamedTuple
 
 from benchmaker.errors import BadInput
 from benchmaker.evidence import snapshot
-from benchmaker.report import files, privacy, settings
-from benchmaker.report.execute import TRIGGERS, execute
-from benchmaker.report.notebooks import usual_for
+from benchmaker.report import files, privacy
+from benchmaker.report.choices import kept_in
+from benchmaker.report.execute import execute
 from benchmaker.report.site import entries, pages
 from benchmaker.report.site.entries import Entry, Saved, digest
 from benchmaker.saving import write
+from benchmaker.studies.study import study_in
 
 # The executed notebook is not among them: its parameters are local paths.
 _PUBLISHED = ("report.html", *pages.DATA)
@@ -34,28 +35,23 @@ def publish(
 ) -> Published:
     """Make the run's report again from what may be shown, and add it or replace its entry."""
     files.refuse_to_replace(site / "index.html", pages.MARK)
-    listed, name = entries.listed_on(site), name or settings.kept(run).get("name")
-    parameters: dict[str, Any] = files.settings_of(run) | {
-        "sources": [str(run.resolve())],
-        "public": True,
-        "transcripts": transcripts,
-        "name": name,
-        "command": files.last_summary(run).get("about", {}).get("command"),
-    }
-    if "baseline" in parameters:
-        parameters["baseline"] = privacy.public_name(parameters["baseline"])
-    if "triggers" in files.last_summary(run):
-        if notebook:
-            raise BadInput(f"{run} is a triggers run, which has a notebook of its own.")
-        shown = {key: parameters[key] for key in ("public", "transcripts", "name")}
-        notebook, parameters = TRIGGERS, shown | {"saved": str(run.resolve())}
+    if (study := study_in(run)).entry_keys is None:
+        raise BadInput(f"{run} is {study.called}, which a site does not list.")
+    listed, name = entries.listed_on(site), name or kept_in(run).get("name")
+    settings: dict[str, Any] = files.settings_of(run) | {"name": name}
+    if "baseline" in settings:
+        settings["baseline"] = privacy.public_name(settings["baseline"])
+    given = {key: value for key, value in settings.items() if key in study.settings}
+    given |= study.showing(run.resolve()) | {"public": True, "transcripts": transcripts}
+    given["command"] = files.last_summary(run).get("about", {}).get("command")
     with TemporaryDirectory() as scratch:
         draft = Saved(Path(scratch))
-        execute(notebook or usual_for([run]), parameters | {"out": scratch}, draft.folder)
-        if "findings" in files.read_json(draft.folder / "summary.json") and not draft.summary:
-            raise BadInput(f"The ablation in {run} is not finished; run it again to resume.")
+        execute(study.notebook, given | {"out": scratch}, draft.folder, notebook)
+        if files.read_summary(draft.folder) and not draft.summary:
+            raise BadInput(f"{run} is {study.called} that is not finished; run it again to resume.")
         if not draft.about.get("public"):
-            raise BadInput(f"{notebook} ignores `public`; start from a copy of uplift.ipynb.")
+            fix = f"start from a copy of {study.notebook.name}"
+            raise BadInput(f"{notebook} ignores `public`; {fix}.")
         same = [each for each in listed if draft.is_listed_as(each)]
         title = draft.about["name"] if name else entries.history_for(draft, listed, same)
         home = entries.home_for(title, site, listed)
@@ -76,9 +72,9 @@ def publish(
         pages.take_down(old, (*_PUBLISHED, "entry.json"))
 
     notes = [draft.about["shows"]]
-    if draft.about["shows"] != privacy.SHOWS_NOTHING:
+    if draft.about["shows_texts"]:
         notes[0] += " Publish again with --no-transcripts to leave them all out."
-    if transcripts and (run / "ablation.json").is_file():
+    if transcripts and study.kind == "ablation":
         notes.append("It shows the whole text that was ablated; --no-transcripts leaves that out.")
     notes += [f"The same run was listed as {old}, which is now taken down." for old in moved]
     if title != (draft.about.get("name") or title) and not others:

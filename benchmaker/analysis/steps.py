@@ -1,0 +1,137 @@
+"""One version against the one before: the test, and the words for it.
+
+The gate, `compare`, the explorer and a site's history all come here, so they cannot disagree.
+"""
+
+from collections.abc import Iterator
+from typing import Any
+
+import numpy as np
+import pandas as pd
+
+from benchmaker.analysis import intervals
+from benchmaker.analysis.checks import checks_in
+from benchmaker.analysis.collapse import collapsed
+from benchmaker.analysis.intervals import ALPHA
+from benchmaker.analysis.pairing import Pairing, estimate
+from benchmaker.analysis.verdicts import DIFFERS, SCOPES
+from benchmaker.plurals import counted, with_interval
+
+# Three tests can find a version worse. A fall in the score takes the lower half of the usual 5%,
+# and these two share the other half.
+COLLAPSE_LEVEL = 0.02
+_UPLIFT_LEVEL = 0.005
+
+UNKNOWN_GRADERS = (
+    "The benchmark has changed, and a published copy does not say which graders did; "
+    "compare the runs themselves."
+)
+_WORDS = {"helps": "better", "hurts": "worse", "no-effect": "level", "withheld": "withheld"}
+PHRASES = {
+    "better": "is better than",
+    "mixed": "is better overall, but worse in part, than",
+    "worse": "is worse than",
+    "level": "is level with",
+    "inconclusive": "cannot yet be told from",
+}
+
+
+def judge(
+    found: dict[str, Any], versions: Pairing, baselines: Pairing | None, among: int
+) -> dict[str, Any]:
+    """The verdicts on a step, from `found`, the ordinary comparison of the two `versions`.
+
+    `baselines` pairs the baselines of their runs, and `among` counts the steps that are tested.
+    """
+    fell, found = found["fixed_verdict"] == "hurts", without_drift(found, baselines)
+    step = {f"{s}verdict": _WORDS.get(found[f"{s}verdict"], "inconclusive") for s in SCOPES}
+    collapses = int(collapsed(versions.strata, COLLAPSE_LEVEL / among).sum())
+    uplift = _uplift_change(versions, baselines, _UPLIFT_LEVEL / among)
+    regressed = bool(fell or collapses or uplift["uplift_fell"])
+    return found | step | uplift | {"collapsed_tasks": collapses, "regressed": regressed}
+
+
+def without_drift(found: dict[str, Any], baselines: Pairing | None) -> dict[str, Any]:
+    """Withhold a difference that the baselines show as well."""
+    moved = estimate(baselines.paired)["uplift"] if baselines else np.nan
+    drifted = bool(found["fixed_verdict"] in DIFFERS and moved / found["uplift"] >= 0.5)
+    if drifted:
+        why = (
+            "the baseline moved at least half as far the same way, so the model or its "
+            "settings may have changed between the runs"
+        )
+        found = found | {f"{s}verdict": "withheld" for s in SCOPES}
+        found |= {f"{s}reason": why for s in SCOPES}
+    return found | {"baseline_change": moved, "drifted": drifted}
+
+
+def _uplift_change(versions: Pairing, baselines: Pairing | None, level: float) -> dict[str, Any]:
+    bare = baselines.paired.set_index("task").difference if baselines else pd.Series(dtype=float)
+    both = versions.paired.join(bare.rename("bare"), on="task", how="inner")
+    changes, weights = (both.difference - both.bare).to_numpy(), both.weight.to_numpy()
+    moved, strictly = (
+        intervals.weighted(changes, weights, both.unit, (-2, 2), two_sided)
+        for two_sided in (ALPHA, 2 * level)
+    )
+    ends = dict(zip(("uplift_change", "uplift_low", "uplift_high"), moved, strict=True))
+    return ends | {"uplift_fell": bool(strictly[2] < 0)}
+
+
+def word_for(step: Any) -> str:
+    """The one word for a step: better, mixed, worse, level, inconclusive or withheld."""
+    if step.regressed and step.fixed_verdict != "withheld":
+        return "mixed" if step.fixed_verdict == "better" else "worse"
+    return str(step.fixed_verdict)
+
+
+def in_words(step: Any, later: str, earlier: str, where: str = "") -> str:
+    if (word := word_for(step)) == "withheld":
+        pair = f"{later} against {earlier}{where}"
+        return f"There is no verdict on {pair}, because {step.fixed_reason}."
+    return f"On these tasks, {later} {PHRASES[word]} {earlier}{where}. {figures_in_words(step)}"
+
+
+def figures_in_words(step: Any) -> str:
+    moved = with_interval(step.change, step.fixed_low, step.fixed_high)
+    said = f"Over {counted(step.tasks, 'shared task')}, its score moved by {moved}."
+    if step.collapsed_tasks:
+        said += f" {counted(step.collapsed_tasks, 'task')} collapsed."
+    if step.uplift_fell and step.fixed_verdict != "worse":
+        said += " Its lead over the baseline shrank."
+    return said
+
+
+def has_unknown_graders(*runs: pd.DataFrame) -> bool:
+    benchmarks = {frozenset(trials.benchmark_identity.dropna()) for trials in runs}
+    return len(benchmarks) > 1 and any(trials.published.any() for trials in runs)
+
+
+def grouped_like(trials: pd.DataFrame, earlier: pd.DataFrame) -> pd.DataFrame:
+    """With each task in the group that it had before, so that regrouping moves no verdict."""
+    groups = earlier.groupby("task").group.first()
+    known = trials.task.isin(groups.index)
+    return trials.assign(group=trials.group.mask(known, trials.task.map(groups)))
+
+
+def changed_tasks(trials: pd.DataFrame) -> Iterator[str]:
+    """Those whose wording, grader or weight differs between the versions, which are the arms."""
+    marked = ["task_identity", "scorer_revision", "weight"]
+    trials = trials.reindex(
+        columns=["task", "arm", "score", "published", "prompt", "checks", *marked]
+    )
+    marks = trials[marked].fillna({"weight": 1})
+    if trials.published.any():  # its revisions are only numbers, and its texts are scrubbed
+        marks = marks.drop(columns="scorer_revision")
+    yield from trials.task[(marks.groupby(trials.task).transform("nunique") > 1).any(axis=1)]
+    # Other tools' results have no identities, but may say what was asked and what was checked.
+    bare = trials.task_identity.isna().groupby(trials.task).transform("any")
+    theirs = trials[bare & trials.score.notna() & trials.published.isna()]
+    texts = theirs[["prompt", "checks"]].astype("str")
+    names = {
+        text: repr(sorted(check["name"] for check in checks_in(text)))
+        for text in texts.checks.dropna().unique()
+    }
+    for column in (texts.prompt, texts.checks.map(names)):
+        cells = theirs[["task", "arm"]].assign(text=column).dropna().drop_duplicates()
+        arms = cells.groupby(["task", "text"]).arm.nunique().groupby("task").max()
+        yield from arms.index[arms < cells.groupby("task").arm.nunique()]

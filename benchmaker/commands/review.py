@@ -1,0 +1,96 @@
+"""`benchmaker review`."""
+
+import shlex
+from pathlib import Path
+from typing import TYPE_CHECKING, Annotated
+
+from benchmaker.commands.pilot import Opinion, followed_by, in_words
+from benchmaker.defaults import PATIENCE
+from benchmaker.errors import BadInput
+from benchmaker.options import (
+    BenchmarkPath,
+    Names,
+    Option,
+    PathLike,
+    Patience,
+    Subject,
+    names,
+    path_or_none,
+)
+from benchmaker.outcome import already_done
+from benchmaker.report.choices import choose
+from benchmaker.report.folders import default_out
+from benchmaker.studies.study import report_with_records
+
+if TYPE_CHECKING:
+    from benchmaker.evidence.recorded import RecordedBenchmark
+
+
+def review(
+    benchmark: BenchmarkPath,
+    model: Annotated[Subject | None, Option("ID", "A model that was not the pilot.")] = None,
+    *,
+    person: Annotated[bool, Option(None, "Write the package and a form for a person.")] = False,
+    findings: Annotated[
+        PathLike | None, Option("FILE", "Record a person's filled-in form.")
+    ] = None,
+    dismiss: Annotated[Names, Option("ID", "Set a mistaken finding aside.")] = None,
+    reason: Annotated[str, Option("TEXT", "Why; the report shows it.")] = "",
+    run: Annotated[
+        PathLike | None, Option("DIR", "A run to show, and whose report to update.")
+    ] = None,
+    out: Annotated[
+        PathLike | None, Option("DIR", "For its files; runs/NAME-review by default.")
+    ] = None,
+    patience: Patience = PATIENCE,
+) -> Opinion:
+    """Have a separate reviewer read the benchmark and its pilot.
+
+    The reviewer is a `model`, or a `person`, whose filled-in form comes back as `findings`.
+    `dismiss` sets mistaken findings aside, for a `reason`. The report of `run` is updated.
+    """
+    from benchmaker.evidence import snapshot
+    from benchmaker.evidence.authoring import review as reviews
+    from benchmaker.evidence.authoring.questions import telling_progress
+    from benchmaker.evidence.recorded import RecordedBenchmark
+    from benchmaker.written import read_recorded
+
+    asked = sum(map(bool, (model, person, findings, dismiss)))
+    if asked > 1 or not (asked or run):
+        raise BadInput(
+            "Give one of --model ID, --person, --findings FILE and --dismiss ID, or only --run DIR."
+        )
+    out, run = Path(out or default_out(Path(benchmark), "review")), path_or_none(run)
+    recorded = read_recorded(benchmark, [out, run] if run else [out])
+    if run:
+        snapshot.refuse_other(run, recorded.benchmark)
+    if person:
+        return _for_person(recorded, out, run)
+    opinion = Opinion(lines=[])
+    if model:
+        with telling_progress():
+            outcome = reviews.by_model(recorded, model, out=out, run=run, patience=patience)
+        opinion = in_words(recorded, "Reviewed", outcome)
+    elif findings:
+        opinion = in_words(recorded, "Reviewed", reviews.from_person(recorded, Path(findings)))
+    elif dismiss:
+        reviews.dismiss(recorded, names(dismiss), reason)
+        opinion = Opinion(lines=["Set aside. Every report shows the finding, with your reason."])
+    if not opinion:
+        return opinion
+    if run:
+        with already_done(opinion.lines):
+            opinion = followed_by(
+                opinion, *report_with_records(run, recorded.benchmark, choose(run)).lines
+            )
+        recorded = RecordedBenchmark(recorded.benchmark)  # the run is now in its history
+    return followed_by(opinion, f"Next: {recorded.next_step(run)}")
+
+
+def _for_person(recorded: "RecordedBenchmark", out: Path, run: Path | None) -> Opinion:
+    from benchmaker.evidence.authoring import review as reviews
+
+    package, form = reviews.for_person(recorded, out=out, run=run)
+    options = ["--findings", str(form), *["--run", str(run)] * bool(run)]
+    step = f"Next: {recorded.command('review', shlex.join(options))}."
+    return Opinion(lines=[f"Give the reviewer {package}, and the form {form}.", step])

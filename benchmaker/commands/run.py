@@ -1,0 +1,214 @@
+"""`benchmaker run`, and the functions that give its trials or its plan without a report."""
+
+import os
+from collections.abc import Sequence
+from dataclasses import replace
+from pathlib import Path
+from typing import TYPE_CHECKING, Annotated
+
+from benchmaker.commands.overview import overview
+from benchmaker.errors import BadInput
+from benchmaker.options import (
+    Argument,
+    BenchmarkLike,
+    Notebook,
+    Option,
+    PathLike,
+    Reset,
+    UpliftOptions,
+    path_or_none,
+    spread,
+)
+from benchmaker.outcome import BAD_INPUT, FAILED, OK, Outcome, error_in_words, notify, worst
+from benchmaker.plurals import listed
+from benchmaker.report import choices as reports
+from benchmaker.report import files
+from benchmaker.report.choices import choose
+from benchmaker.report.folders import default_out
+from benchmaker.studies import guard, scores, uplift
+from benchmaker.studies.study import Report, Study, carry_out, report_again, study_in, write_report
+
+if TYPE_CHECKING:
+    import pandas as pd
+
+
+@spread
+def run(
+    benchmark: BenchmarkLike,
+    out: PathLike | None = None,
+    *,
+    options: UpliftOptions,
+    notebook: PathLike | None = None,
+    reset: bool = False,
+) -> "pd.DataFrame":
+    """Run a benchmark into the folder `out` (runs/NAME), or resume it there, and return its trials.
+
+    `benchmark` is a benchmark.yaml, its folder, or a dict with its keys, in which `rows` may be a
+    DataFrame and a check a function. With no `out`, a dict runs in runs/python/, and takes over
+    the answers there that still fit it.
+
+    `model` picks from the benchmark's models or stands in for them: an id, its settings, or a
+    function from the chat's messages to the answer. `scheduler` is a Dask address or client.
+    `repeats` and `budget`, which is in dollars, take the place of the benchmark's own.
+    `stop_early` settles each comparison for the `smallest_effect` that `uplift` will be given.
+    `batch` sends the calls through the providers' batch APIs.
+    `precision` stops once each uplift is known to within that many points.
+    A run that stops short says why, and still returns: its unfinished trials have no score.
+    `guard`, `notebook` and `reset` are about the report, which is written only if one is given.
+    `command` is kept with the run, for its reports to show as the way to reproduce it.
+    """
+    from benchmaker.loading import load
+
+    if options.guard:
+        guard.try_hook(options.guard)
+    folder = uplift.run_benchmark(benchmark, path_or_none(out), options)
+    if not (out or isinstance(benchmark, str | os.PathLike)):
+        print(f"The run is in {folder}.")
+    if options.guard or notebook or reset:
+        study, choices = study_in(folder), _choose(folder, options, notebook, reset)
+        write_report(study, study.showing(folder) | {"guard": options.guard}, folder, choices)
+    return load(folder)
+
+
+@spread
+def plan(benchmark: BenchmarkLike, *, options: UpliftOptions) -> Outcome:
+    """Say what a run with these options would do, and what that would cost. Spends nothing."""
+    from benchmaker.studies.dry_run import plan_in_words
+
+    return Outcome(lines=list(plan_in_words(uplift.plan_for(benchmark, options))))
+
+
+@spread
+def run_and_report(
+    benchmark: Annotated[
+        PathLike | Sequence[PathLike] | None,
+        Argument("BENCHMARK", "A benchmark.yaml, or its folder; else the only one here."),
+    ] = None,
+    out: Annotated[
+        PathLike | None, Option("DIR", "The run's folder; runs/NAME by default.")
+    ] = None,
+    *,
+    options: UpliftOptions,
+    notebook: Notebook = None,
+    reset: Reset = False,
+) -> Report:
+    """Run benchmarks and report on each. The same command again resumes.
+
+    The options are those of `run`. Given a list of benchmarks, it prints each result as it comes,
+    goes on past one that fails, and ends with an overview in `out`.
+    """
+    if isinstance(benchmark, dict):
+        raise BadInput("A dict cannot go to another kernel; use `benchmaker.run`.")
+    paths = [Path(one) for one in listed(benchmark)] or [_only_benchmark_here()]
+    folders = _folders_for(paths, path_or_none(out), options.dry_run)
+    if isinstance(benchmark, str | os.PathLike):
+        return _run_one(paths[0], folders[0], options, notebook, reset)
+    statuses, failed = [], {}
+    for path, folder in zip(paths, folders, strict=True):
+        if len(paths) > 1:
+            Outcome(lines=["", str(path)]).show()
+        try:
+            if options.dry_run:
+                plan(path, **options.given()).show()
+            report = _run_one(path, folder, options, notebook, reset)
+        except (BadInput, OSError) as error:
+            notify(error_in_words(error))
+            statuses.append(BAD_INPUT)
+            failed[folder.name] = "It could not be run; `benchmaker check` may say why."
+            continue
+        report.show()
+        statuses.append(report.status)
+    lines, home = [], folders[0].parent if len(paths) > 1 else folders[0]
+    if len(folders) > max(len(failed), 1) and not options.dry_run:
+        reported = [folder for folder in folders if folder.name not in failed]
+        lines = ["", *overview(reported, home, failed=failed).lines]
+    return Report(lines=lines, status=worst(statuses), folder=home, summary={})
+
+
+def _run_one(
+    path: Path, folder: Path, options: UpliftOptions, notebook: PathLike | None, reset: bool
+) -> Report:
+    if options.guard:
+        guard.try_hook(options.guard)
+    choices = _choose(folder, options, notebook, reset)
+    if options.dry_run:
+        from benchmaker.studies.dry_run import discard_dry_run
+
+        discard_dry_run(folder)
+    # `report` may have chosen another baseline, which does not change whom a judge compares with.
+    shown = choices.settings.get("baseline")
+    own = reports.baseline_to_resume(folder) if "baseline" in choices.kept else shown
+    kept = ["smallest_effect", "baseline"] if own == shown else ["smallest_effect"]
+    options = replace(options, baseline=own, command=choices.command(options.command, *kept))
+    study, what = _study_of(path, options), {"benchmark": str(path.absolute()), "baseline": own}
+    report = carry_out(study, what, folder, options, choices)
+    _refuse_other_trials(folder, choices)
+    if own != shown:
+        again = report_again(folder, choices)
+        report = replace(again, status=report.status, warning=report.warning)
+    if options.guard and (challenge := files.challenge_of(folder)):
+        lines = [*guard.STUDY.in_words(challenge, folder), *report.lines]
+        status = report.status or (OK if challenge["guard"]["passed"] else FAILED)
+        report = replace(report, lines=lines, status=status)
+    return report
+
+
+def _choose(
+    folder: Path, options: UpliftOptions, notebook: PathLike | None, reset: bool
+) -> reports.Choices:
+    last = folder if (folder / "ledger.sqlite").is_file() and not reset else None
+    typed = {"baseline": options.baseline, "smallest_effect": options.smallest_effect}
+    return choose(last, path_or_none(notebook), **typed)
+
+
+def _study_of(path: Path, options: UpliftOptions) -> Study:
+    """Only another tool's file can have one arm, so a benchmark.yaml is left to the kernel."""
+    if path.is_dir() or path.stem == "benchmark":
+        return uplift.STUDY
+    from benchmaker.spec.benchmark import read_benchmark
+    from benchmaker.spec.reading import read_yaml
+
+    given = read_yaml(path)
+    is_ours = not isinstance(given, dict) or "arms" in given
+    has_arms = is_ours or len(read_benchmark(path, listed(options.model)).arms) > 1
+    return uplift.STUDY if has_arms else scores.STUDY
+
+
+def _only_benchmark_here() -> Path:
+    """In this folder, or where `init` and `mine` put one. A run spends money, so never a guess."""
+    found = [*Path().glob("benchmark.yaml"), *sorted(Path().glob("benchmarks/*/benchmark.yaml"))]
+    if not found:
+        raise BadInput("There is no benchmark here; name one, or make one with `init` or `mine`.")
+    if len(found) > 1:
+        raise BadInput(f"There are {len(found)} benchmarks here; name one, such as {found[0]}.")
+    return found[0]
+
+
+def _folders_for(benchmarks: Sequence[Path], out: Path | None, dry_run: bool) -> list[Path]:
+    """With several benchmarks, `out` holds a folder for each."""
+    if out and len(benchmarks) == 1:
+        return [out]
+    step = "dry-run" if dry_run and not out else ""
+    folders = [default_out(benchmark, step, out or Path("runs")) for benchmark in benchmarks]
+    if len(set(folders)) < len(folders):
+        raise BadInput("Two benchmarks have the same name; run each with its own --out.")
+    return folders
+
+
+def _refuse_other_trials(out: Path, choices: reports.Choices) -> None:
+    """A copy may set `sources` in a later cell, where no parameter can reach it."""
+    from benchmaker.runner.ledger import FILE, reading
+
+    if not (choices.notebook and choices.trusted):
+        return
+    if (out / FILE).is_file():
+        with reading(out, checked=False) as ledger:
+            started = ledger.get("started")
+        if files.last_summary(out).get("about", {}).get("started", started) == started:
+            return
+    for name in ("trials.csv", "judgments.csv", "texts.parquet", "summary.json", "report.html"):
+        (out / name).unlink(missing_ok=True)  # or `gate` would take them for this benchmark's
+    raise BadInput(
+        f"{choices.notebook}: did not report on this run; set `sources`, `benchmark` and `out` "
+        "only in its cell tagged `parameters`."
+    )

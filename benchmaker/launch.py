@@ -1,0 +1,56 @@
+"""Runs the arms of any study, in the process of its notebook or of the user's own program."""
+
+import os
+from contextlib import suppress
+from pathlib import Path
+
+from benchmaker.errors import BadInput
+from benchmaker.options import Options
+from benchmaker.outcome import INTERRUPTED, Interrupted, Outcome, notify
+from benchmaker.report import files
+from benchmaker.report.progress import watching
+from benchmaker.runner.background import run_to_end
+from benchmaker.runner.ledger import FILE, reading
+from benchmaker.runner.plan import Plan
+from benchmaker.runner.progress import Shortfall, shortfall
+from benchmaker.runner.run import run_plan
+
+_RESUME = "Run this again to resume; no finished trial is paid for twice."
+_ALIKE = {"uplift", "scores"}  # a second prompt turns one into the other
+
+
+def claim(folder: Path, plan: Plan) -> None:
+    """Refuse a folder that the plan may not use, and say what should be known before it is paid."""
+    files.refuse_unwritable(folder)
+    files.refuse_foreign(folder)
+    has_trials = (folder / FILE).exists() or any(folder.glob(f"*/{FILE}"))
+    earlier = files.kind_of(folder) if has_trials else None
+    if earlier and {earlier, plan.study} not in ({plan.study}, _ALIKE):
+        raise BadInput(f"{folder}: holds another kind of study ({earlier}); choose another --out.")
+    for note in plan.benchmark.notes:
+        notify(f"Note: {note}")
+
+
+def run_arms(plan: Plan, folder: Path, options: Options) -> None:
+    """Start the plan's trials in the folder, or resume them. Raises Interrupted."""
+    # Under the command, the terminal shows the progress, and says why a run stopped.
+    tells = "BENCHMAKER_KERNEL" not in os.environ
+    try:
+        with watching([folder] if tells else []):
+            run_to_end(run_plan(plan, folder, options))
+    except KeyboardInterrupt:
+        said = "Interrupted before any trial began."
+        if left := left_to_do(folder):
+            so_far = f"`benchmaker.load({str(folder)!r})` gives the trials so far."
+            said = f"Interrupted: {left.what} {_RESUME} {so_far}"
+        elif (folder / FILE).exists():
+            said = f"Interrupted. {_RESUME}"
+        raise Interrupted(Outcome(lines=[said], status=INTERRUPTED)) from None
+    if tells and (left := left_to_do(folder)):
+        notify(f"Incomplete: {left.in_words(_RESUME)}")
+
+
+def left_to_do(folder: Path) -> Shortfall | None:
+    with suppress(BadInput), reading(folder, checked=False) as ledger:
+        return shortfall(ledger)
+    return None

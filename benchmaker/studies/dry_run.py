@@ -1,0 +1,104 @@
+"""What `--dry-run` prints: the plan, its cost, and the uplift that it can detect."""
+
+from collections.abc import Iterator
+from math import inf
+from pathlib import Path
+
+from benchmaker.analysis import detectable
+from benchmaker.defaults import BATCH_SHARE
+from benchmaker.plurals import counted, dollars
+from benchmaker.previews.estimate import ANSWER_TOKENS, Estimate, calls_in_words, estimate
+from benchmaker.runner.call_costs import greatest_cost
+from benchmaker.runner.ledger import FILE, owning
+from benchmaker.runner.plan import Plan
+from benchmaker.studies.sent import what_is_sent
+from benchmaker.subjects.base import Request
+from benchmaker.subjects.prices import can_be_batched
+
+
+def plan_in_words(plan: Plan) -> Iterator[str]:
+    benchmark = plan.benchmark
+    factors = {
+        "model": len(benchmark.models),
+        "arm": len(benchmark.arms),
+        "task": len(plan.tasks),
+        "repeat": plan.repeats,
+    }
+    product = " x ".join(counted(number, noun) for noun, number in factors.items())
+    yield f"Plan: {counted(plan.size, 'trial')} = {product}"
+    yield from what_is_sent(benchmark)
+    rows = estimate(plan)
+    yield "Calls:"
+    for row in rows:
+        yield f"  {row.subject}, {row.part}: up to {calls_in_words(row)}, {_dollars(row.usd)}"
+    known = [row.usd for row in rows if row.usd is not None]
+    total = _dollars(sum(known))
+    assumed = f"answers of up to {ANSWER_TOKENS} tokens and no cache hits"
+    unknown_rows = [row for row in rows if row.usd is None]
+    yield "The cost is unknown." if unknown_rows else f"Estimated cost: {total}, with {assumed}."
+    if (batched := sum(row.batch_usd or 0 for row in rows)) < sum(known):
+        unknown = ", besides what is unknown" * bool(unknown_rows)
+        yield f"  With --batch: {_dollars(batched)}{unknown}."
+        yield from _small_waves(plan, rows)
+    if any(not row.agent for row in unknown_rows):
+        yield "  Give `prices` for an unlisted model."
+    if any(row.agent for row in unknown_rows):
+        yield "  An agent may call its model many times in a session; measure with --profile smoke."
+    if (limit := benchmark.given.budget.usd) and sum(known) > limit:
+        yield f"  That is over the budget of ${limit:g}, at which the run would pause."
+    if names := ", ".join(_called_one_at_a_time(plan)):
+        yield f"  Nothing bounds a call to {names}, so under the budget they run one at a time."
+    yield from _power(plan)
+
+
+def _small_waves(plan: Plan, rows: list[Estimate]) -> Iterator[str]:
+    limit = plan.benchmark.given.budget.usd or inf
+    for model in filter(can_be_batched, plan.subjects()):
+        most = BATCH_SHARE * greatest_cost(model, Request(())).usd
+        if limit < most * sum(row.calls for row in rows if row.subject == model.label) < inf:
+            yield (
+                f"  The budget then lets only {counted(int(limit / most), 'call')} to "
+                f"{model.label} wait at a time; a lower `max_tokens` allows more."
+            )
+
+
+def _power(plan: Plan) -> Iterator[str]:
+    units = len({task.group or (task.id,) for task in plan.tasks})
+    yield from detectable_uplift(units, plan.repeats, len(plan.benchmark.arms) - 1)
+    yield ""
+
+
+def detectable_uplift(units: int, repeats: int, arms: int) -> Iterator[str]:
+    """A group of tasks is one unit, and `arms` does not count the baseline."""
+    for where, smallest, more in (
+        ("On these tasks", detectable(units, repeats, arms, fixed=True), "repeats"),
+        ("On other tasks like them", detectable(units, repeats, arms), "tasks"),
+    ):
+        if smallest is None:
+            yield f"{where}: this plan is too small ever to give a verdict; add {more}."
+        else:
+            points = f"about {100 * smallest:.0f} points" + " or more" * (smallest < 1)
+            yield f"{where}: this plan can detect an uplift of {points}."
+
+
+def _called_one_at_a_time(plan: Plan) -> list[str]:
+    budget = plan.benchmark.given.budget
+    most = {model.label: greatest_cost(model, Request(())) for model in plan.benchmark.models}
+    return [
+        label
+        for label, (usd, tokens) in most.items()
+        if (budget.usd and usd == inf) or (budget.tokens and tokens == inf)
+    ]
+
+
+def discard_dry_run(out: Path) -> None:
+    """Simulated trials are not worth resuming, and would refuse a benchmark that has changed."""
+    if (out / FILE).exists():
+        with owning(out) as ledger:
+            if ledger.get("simulated"):
+                for suffix in ("", "-wal", "-shm"):
+                    (out / f"{FILE}{suffix}").unlink(missing_ok=True)
+
+
+def _dollars(usd: float | None) -> str:
+    return "cost unknown" if usd is None else f"about {dollars(usd)}"

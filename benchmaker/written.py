@@ -1,0 +1,100 @@
+"""A benchmark that is written in Python, as a dict with the keys of benchmark.yaml."""
+
+import inspect
+import os
+from collections.abc import Callable, Mapping, Sequence
+from dataclasses import replace
+from pathlib import Path
+from typing import Any
+
+from benchmaker.errors import BadInput
+from benchmaker.evidence.recorded import RecordedBenchmark
+from benchmaker.options import BenchmarkLike
+from benchmaker.plurals import listed
+from benchmaker.runner.ledger import FILE
+from benchmaker.runner.plan import Plan, condition
+from benchmaker.spec.benchmark import RECORDS, Benchmark, benchmark_from, read_benchmark
+from benchmaker.spec.identity import identity
+from benchmaker.startup import without_collecting_garbage
+
+RUNS = Path("runs/python")
+NO_FILE = Path("<dict>")  # starts its errors, and makes its paths start at the working folder
+
+_FORM = 'Give a table as `{"tasks": {"rows": table, "prompt": ..., "checks": ...}, "arms": ...}`.'
+
+
+def read_either(
+    given: BenchmarkLike, models: Sequence[Any] = (), hidden: Sequence[Path] = (), runs: Path = RUNS
+) -> Benchmark:
+    """With no file to lie beside, a dict's history is kept in `runs`."""
+    if isinstance(given, str | os.PathLike):
+        return read_benchmark(given, models, hidden)
+    if not isinstance(given, Mapping):
+        raise BadInput(f"A benchmark is a path or a dict, not a {type(given).__name__}. {_FORM}")
+    if "rows" in given or hasattr(given.get("tasks"), "columns"):
+        raise BadInput(_FORM)
+    from benchmaker.work.function_code import hashing_each_once
+
+    raw = _plain(given)
+    if "tasks" in raw:
+        raw["tasks"] = [_with_columns(entry) for entry in listed(raw["tasks"])]
+    with hashing_each_once(), without_collecting_garbage():
+        read = benchmark_from(raw, NO_FILE, models, [*hidden, RUNS, runs / RECORDS])
+    # Unnamed benchmarks share a history only if they have the same tasks.
+    key = read.given.name or sorted(task.identity for task in read.tasks)
+    return replace(read, records_in=runs / RECORDS / identity(key))
+
+
+def read_recorded(given: BenchmarkLike, hidden: Sequence[Path] = ()) -> RecordedBenchmark:
+    """The benchmark with its freeze, pilot, review and history."""
+    return RecordedBenchmark(read_either(given, hidden=hidden))
+
+
+def _plain(value: Any) -> Any:
+    """A copy, as YAML would have given it. A table's rows are data, and stay as they are."""
+    if isinstance(value, Mapping):
+        return {key: part if key == "rows" else _plain(part) for key, part in value.items()}
+    if isinstance(value, list | tuple):
+        return [_plain(part) for part in value]
+    return os.fspath(value) if isinstance(value, os.PathLike) else value
+
+
+def _with_columns(entry: Any) -> Any:
+    if not (isinstance(entry, dict) and "rows" in entry and "checks" in entry):
+        return entry
+    checks = listed(entry["checks"])
+    return entry | {"checks": [_as_check(one) if callable(one) else one for one in checks]}
+
+
+def _as_check(function: Callable[..., Any]) -> dict[str, Any]:
+    """Each parameter that it needs, after the answer, gets the column of that name."""
+    columns = {
+        one.name: f"{{{{ {one.name} }}}}"
+        for one in list(inspect.signature(function).parameters.values())[1:]
+        if one.default is one.empty and one.kind not in (one.VAR_POSITIONAL, one.VAR_KEYWORD)
+    }
+    return {"name": "python", "args": {"function": function, **columns}}
+
+
+def folder_of(plan: Plan, *how: object) -> Path:
+    """Named after all that a run may not change, so an edited cell is never refused."""
+    from benchmaker.functions.helper_code import helpers_of
+
+    benchmark, subjects = plan.benchmark, plan.subjects()
+    versions = {one.key: helpers_of(one.function) if one.function else None for one in subjects}
+    conditions = {
+        arm.name: {model.label: condition(model, arm, versions) for model in benchmark.models}
+        for arm in benchmark.arms.values()
+    }
+    shown = sorted({name for arm in benchmark.arms.values() for name in arm.fields})
+    tasks = {
+        task.id: (task.identity, benchmark.scorer_revision(task), [task.fields[n] for n in shown])
+        for task in benchmark.tasks
+    }
+    return RUNS / identity(conditions, tasks, plan.baseline, how)[:12]
+
+
+def runs_beside(folder: Path) -> list[Path]:
+    """The latest first."""
+    ledgers = sorted(RUNS.glob(f"*/{FILE}"), key=lambda file: -file.stat().st_mtime)
+    return [file.parent for file in ledgers if file.parent != folder]
