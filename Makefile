@@ -21,7 +21,7 @@ test: install
 	$(BIN)/pytest -q -n auto --dist worksteal
 
 # The core, the statistics and the readers: no browser, cluster, container or model.
-FAST := tests/spec tests/subjects tests/grading tests/runner tests/analysis tests/formats \
+FAST := tests/spec tests/subjects tests/grading tests/runner tests/analysis tests/importers \
 	tests/released/test_stored_run.py tests/test_formats.py tests/test_table_in_pandas.py \
 	tests/test_plots.py tests/report/test_gate.py tests/report/test_privacy.py
 test-fast: install

@@ -13,9 +13,10 @@ from typer.core import TyperGroup
 
 from benchmaker.commands import COMMANDS, JOBS, function_of
 from benchmaker.errors import BadInput, refuse_windows
-from benchmaker.options import Argument, Option, without_secrets
+from benchmaker.options import Argument, Option
 from benchmaker.outcome import BAD_INPUT, Interrupted, Outcome, error_in_words, notify
 from benchmaker.startup import hasten
+from benchmaker.studies.study import without_secrets
 
 _OPEN_JUPYTERLAB = ("lab", "calibrate")  # and hand it the options that they do not know
 

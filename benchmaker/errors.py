@@ -65,3 +65,11 @@ def _negates(words: set[str], others: set[str]) -> bool:
         for word in words
         for other in others
     )
+
+
+class Failure(Exception):
+    """A step that did not work: `what` went wrong, the `fix` if one is known, and its `kind`."""
+
+    def __init__(self, what: str, kind: str = "other", fix: str = "") -> None:
+        super().__init__(f"{what}\n{fix}" if fix else what)
+        self.what, self.kind = what, kind

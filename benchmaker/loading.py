@@ -7,8 +7,8 @@ import pandas as pd
 from benchmaker import table
 from benchmaker.analysis import Result, uplift
 from benchmaker.evidence.stages import add_evidence
-from benchmaker.formats import results
-from benchmaker.formats.source import Source, parse
+from benchmaker.importers import results
+from benchmaker.importers.source import Source, parse
 from benchmaker.options import PathLike, Reading, spread
 from benchmaker.report.files import settings_of
 from benchmaker.spec.identity import identity

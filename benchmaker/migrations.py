@@ -6,10 +6,7 @@ Nothing here changes a file. The ledger's own tables are migrated in `runner/led
 import re
 from collections.abc import Callable, Mapping
 from pathlib import Path
-from typing import TYPE_CHECKING, Any
-
-if TYPE_CHECKING:
-    from benchmaker.runner.ledger import Ledger
+from typing import Any
 
 Saved = dict[str, Any]
 
@@ -20,6 +17,10 @@ _KEY_OF_KIND = {
     "comparison": "versions",
     "guard": "guard",
 }
+_HTTP_STATUS = re.compile(
+    r"\b(?:HTTP|API Error:|Error code:|unexpected status|last status:) (\d{3})\b"
+)
+_TURNED_AWAY = re.compile(r"(?i)usage limit|rate.?limit|overloaded|connection ?refused")
 
 
 def summary(saved: Saved) -> Saved:
@@ -59,7 +60,7 @@ def _with_part_marked(about: Saved) -> Saved:
     return about | {"part": True} if is_part else about
 
 
-def study_of_run(folder: Path, ledger: "Ledger") -> str:
+def study_of_run(folder: Path, ledger: Any) -> str:
     """The kind of a run whose ledger does not say."""
     if (folder / "ablation.json").is_file():
         return "ablation"
@@ -95,3 +96,12 @@ def public_marks(kind: Mapping[str, Any]) -> list[bool]:
     counts = kind["kind"] in ("harness checks", "agent measurement")
     disclosed = r"Gap: .*|Written by .*: [\d,]+ of [\d,]+ tasks\."
     return [counts or bool(re.fullmatch(disclosed, line, re.DOTALL)) for line in kind["findings"]]
+
+
+def seems_begun(message: str, cost: float | None, refuses_up_front: Callable[[int], bool]) -> bool:
+    """Whether a call failed after work began, in a ledger that kept only its words and cost."""
+    if cost or message.startswith(("it exited with status", "the server's reply is not")):
+        return True
+    if status := _HTTP_STATUS.search(message):
+        return not refuses_up_front(int(status[1]))
+    return cost is None and not _TURNED_AWAY.search(message)

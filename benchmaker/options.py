@@ -16,7 +16,7 @@ from typing import Annotated, Any, TypeVar
 
 from benchmaker.defaults import PATIENCE, PROFILE
 from benchmaker.errors import BadInput
-from benchmaker.plurals import listed
+from benchmaker.words import listed
 
 PathLike = Path | str
 BenchmarkLike = PathLike | Mapping[str, Any]  # a benchmark.yaml, its folder, or its keys
@@ -244,12 +244,3 @@ def refuse_outside(option: str, value: float | None, least: float, most: float =
     if value is not None and not least <= value <= most:
         allowed = f"{least:g} or more" if most == inf else f"from {least:g} to {most:g}"
         raise BadInput(f"{option}: should be {allowed}, not {value:g}.")
-
-
-def without_secrets(model: Any) -> Any:
-    """A model as it was passed to a command, in a form that can be saved with the run."""
-    if "headers" not in str(model):  # so that other commands need not wait for the import
-        return model
-    from benchmaker.spec.model import with_headers_in_variables
-
-    return with_headers_in_variables(model)

@@ -7,8 +7,8 @@ from dataclasses import dataclass
 from html import escape
 from typing import Self, dataclass_transform
 
-from benchmaker.display.text import printable
 from benchmaker.errors import BadInput
+from benchmaker.words import printable
 
 OK, FAILED, BAD_INPUT, INCOMPLETE, INTERRUPTED = 0, 1, 2, 3, 130
 

@@ -12,13 +12,12 @@ from matplotlib.axes import Axes
 from matplotlib.lines import Line2D
 from matplotlib.ticker import MaxNLocator
 
+from benchmaker import figures
 from benchmaker.defaults import SMALLEST_EFFECT
-from benchmaker.display import formats
-from benchmaker.display.formats import COLOURS
-from benchmaker.display.rows import records
-from benchmaker.display.text import printable, shortened
 from benchmaker.errors import BadInput, suggestion
-from benchmaker.plurals import on_model
+from benchmaker.figures import COLOURS
+from benchmaker.table.records import records
+from benchmaker.words import on_model, printable, shortened
 
 __all__ = ["cost_and_quality", "forest", "measure_of", "repeats", "sections"]
 
@@ -50,14 +49,14 @@ def forest(
     ax.hlines(np.arange(1, len(rows)) - 0.55, 0, 1, _WASH, transform=ax.get_yaxis_transform())
     for place, row in enumerate(rows):
         here = row.get("fixed_verdict") or row["verdict"]  # older published runs have one
-        colour = COLOURS[formats.tone(here)]
+        colour = COLOURS[figures.tone(here)]
         name = row["arm"] + (on_model(row["model"]) if several else "")
-        name = label(name, 34) + " (judged)" * (row["metric"] == "preference")
+        name = label(name, 34) + (" (judged)" if row["metric"] == "preference" else "")
         text: dict[str, Any] = {"transform": ax.get_yaxis_transform(), "bbox": _BACKING}
         ax.text(0, place - 0.22, name, **text)
-        said = formats.marked(here)
+        said = figures.marked(here)
         if row["uplift"] is not None:
-            said += f"  {formats.points(row['uplift'])}"
+            said += f"  {figures.points(row['uplift'])}"
             if row["worst"] is not None and row["worst"] < row["best"]:
                 span = [100 * row["worst"], 100 * row["best"]]
                 ax.plot(span, [place + 0.3] * 2, ":|", color=_GREY, linewidth=1.2)
@@ -72,7 +71,7 @@ def forest(
     ax.set(xlim=(min(low, -10), max(high, 10)), ylim=(len(rows) - 0.45, -0.6), yticks=[])
     ax.spines.left.set_visible(False)
     ax.xaxis.set_major_locator(MaxNLocator(7, steps=[1, 2, 5, 10]))
-    cut = f" (first {len(rows)} of {len(comparisons):,})" * (len(rows) < len(comparisons))
+    cut = f" (first {len(rows)} of {len(comparisons):,})" if len(rows) < len(comparisons) else ""
     ax.set_xlabel(f"Gain over the baseline, in points out of 100{cut}")
     return ax
 
@@ -127,7 +126,8 @@ def _caption(trials: pd.DataFrame, arm: str, judged: bool) -> str:
 
 def drawn_tasks(scores: pd.DataFrame, arm: str, baseline: str) -> pd.DataFrame:
     """The tasks that `repeats` draws, with both arms' means."""
-    for name in {arm, baseline} - set(known := scores.arm.unique()):
+    if wrong := sorted({arm, baseline} - set(known := scores.arm.unique())):
+        name = wrong[0]
         raise BadInput(f"No scored trial has the arm `{name}`; {suggestion(name, known)}")
     before, after = (scores[scores.arm == n].groupby("task").score.mean() for n in (baseline, arm))
     tasks = pd.DataFrame({"before": before, "after": after, "difference": after - before})
@@ -196,7 +196,7 @@ def cost_and_quality(
     )
     ax.set_ylabel("Mean score, %")
     ax.xaxis.set_major_locator(MaxNLocator(5, steps=[1, 2, 5, 10]))
-    write = formats.NUMBERS["dollars" if spent == "cost_usd" else "number"]
+    write = figures.NUMBERS["dollars" if spent == "cost_usd" else "number"]
     ax.xaxis.set_major_formatter(lambda value, _: write(value))
     _legend(ax, list(keys.values()))
     return ax
@@ -210,7 +210,7 @@ def sections(found: pd.DataFrame, ax: Axes | None = None) -> Axes:
     ax.axvline(0, color=_GREY, linewidth=0.8)
     for place, row in enumerate(rows):
         if row["effect"] is not None:
-            tone = formats.tone(row["label"])
+            tone = figures.tone(row["label"])
             ax.hlines(place, 100 * row["low"], 100 * row["high"], COLOURS[tone], linewidth=2)
             marker = {"good": "^", "bad": "v"}.get(tone, "o")
             ax.plot(100 * row["effect"], place, marker, color=COLOURS[tone])

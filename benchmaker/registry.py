@@ -1,26 +1,59 @@
-"""All that plugs into the core, by name: kinds of subject, sources of tasks, and graders.
+"""What a user may choose by name: kinds of model, sources of tasks, and checks.
 
-A row names its class as `module:Class`, which is imported on first use. So the core imports no
-part, and a run pays only for the SDKs that it calls.
+A row names a class, which is imported on first use, so a run pays only for what it uses. A class
+of another package needs no row, since its users name it as `package.module:Class`.
 """
 
+import re
+import sys
 from functools import cache
+from hashlib import sha256
 from importlib import import_module
+from pathlib import Path
 from typing import Any, NamedTuple
 
+from benchmaker.errors import BadInput
 from benchmaker.providers import PROVIDERS
 
 
 @cache
-def load(target: str) -> Any:
-    module, _, name = target.partition(":")
+def load(row: str) -> Any:
+    module, _, name = row.partition(":")
     return getattr(import_module(f"benchmaker.{module}"), name)
 
 
-class SubjectKind(NamedTuple):
-    """All that the core knows about what stands before the slash in a model's id."""
+def is_outside(name: str) -> bool:
+    return bool(re.fullmatch(r"\w+(\.\w+)*:\w+", name))
 
-    target: str  # a `subjects.base.Subject`
+
+def load_outside(name: str, noun: str, method: str) -> Any:
+    """The class that a user names. Any `noun`, such as a check, has the `method`."""
+    module, _, attribute = name.partition(":")
+    try:
+        found = getattr(import_module(module), attribute)
+    except (ImportError, AttributeError) as error:
+        fix = "install its package beside Benchmaker, or put its folder in PYTHONPATH"
+        raise BadInput(f"`{name}` cannot be imported ({error}); {fix}.") from None
+    if not (isinstance(found, type) and hasattr(found, method)):
+        raise BadInput(f"`{name}` is no {noun}, which is a class that has `{method}`.")
+    return found
+
+
+@cache
+def code_of(name: str) -> str:
+    """A hash of the Python files of an outside class's package, so that an edit is noticed."""
+    top = name.partition(":")[0].partition(".")[0]
+    package = sys.modules.get(top) or import_module(top)
+    inner = (
+        file for folder in getattr(package, "__path__", ()) for file in Path(folder).rglob("*.py")
+    )
+    files = sorted(inner) or [Path(file) for file in [getattr(package, "__file__", None)] if file]
+    return sha256(b"\0".join(file.read_bytes() for file in files)).hexdigest()[:16]
+
+
+class Traits(NamedTuple):
+    """All that the core knows about a kind of model. Its class has them as `traits`."""
+
     agent: bool = False  # it works in a sandbox, on files
     hosted: bool = False  # a call is one request to a provider, and may be tried again
     concurrency: int | None = None  # calls at once; left out, as many as the CPUs can carry
@@ -34,51 +67,43 @@ class SubjectKind(NamedTuple):
     fills_in_skills: bool = False  # such as `$ARGUMENTS`, when it loads one
     skill_hidden_by: tuple[str, str, str] | None = None  # a skill's file, a key and its value
     skill_chosen_by: str | None = None  # before its name in a prompt, loads even a hidden skill
-    loop: str | None = None  # answers a message in several calls, where the model has tools
 
 
-_HIDDEN = ("SKILL.md", "disable-model-invocation", "true")
-_HOSTED = SubjectKind(
-    "subjects.hosted:Hosted",
-    hosted=True,
-    concurrency=16,
-    skill_hidden_by=_HIDDEN,
-    loop="agents.builtin.loop:answer",
+HIDDEN_IN_FRONT_MATTER = ("SKILL.md", "disable-model-invocation", "true")
+# Every provider's, which are here so that reading a benchmark waits for no HTTP library.
+HOSTED = Traits(hosted=True, concurrency=16, skill_hidden_by=HIDDEN_IN_FRONT_MATTER)
+HOSTED_AGENT = HOSTED._replace(
+    agent=True, concurrency=None, tools=("Bash", "Skill"), finds_skills=True
 )
-# What `agent: true` changes in a hosted kind's row.
-BUILT_IN_AGENT: dict[str, Any] = {
-    "target": "agents.builtin.subject:BuiltInAgent",
-    "agent": True,
-    "concurrency": None,
-    "tools": ("Bash", "Skill"),
-    "finds_skills": True,
-}
 
-SUBJECTS = {
-    **{name: _HOSTED._replace(provider=name) for name in PROVIDERS},
-    "local": SubjectKind("local.model:LocalModel", concurrency=64, max_tokens=256, free=True),
-    "python": SubjectKind("functions.subject:Function", concurrency=8, reports_calls=True),
-    "claude-code": SubjectKind(
-        "agents.claude_code:ClaudeCode",
-        agent=True,
-        provider="anthropic",
-        reports_cost=True,
-        finds_skills=True,
-        fills_in_skills=True,
-        skill_hidden_by=_HIDDEN,
-    ),
-    "codex": SubjectKind(
-        "agents.codex:Codex",
-        agent=True,
-        provider="openai",
-        finds_skills=True,
-        skill_hidden_by=("agents/openai.yaml", "allow_implicit_invocation", "false"),
-        skill_chosen_by="$",
-        tools=("Bash", "Write", "Edit"),
-    ),
-    "promptfoo": SubjectKind("formats.promptfoo.own_providers:OwnProvider", concurrency=4),
-    "command": SubjectKind("agents.command:Command", agent=True, reports_cost=True),
+# By what stands before the slash in a model's id. Each is a `subjects.base.Subject`.
+AGENTS = {
+    "claude-code": "agents.claude_code:ClaudeCode",
+    "codex": "agents.codex:Codex",
+    "command": "agents.command:Command",
 }
+SUBJECTS = {
+    **dict.fromkeys(PROVIDERS, "subjects.hosted:Hosted"),
+    **AGENTS,
+    "local": "subjects.local:LocalModel",
+    "python": "subjects.function:Function",
+    "promptfoo": "importers.promptfoo.own_providers:OwnProvider",
+}
+BUILT_IN_AGENT = "agents.builtin:BuiltInAgent"  # a hosted model with `agent: true`
+
+
+@cache
+def traits_of(kind: str) -> Traits:
+    if kind in PROVIDERS:
+        return HOSTED._replace(provider=kind)
+    traits: Traits = getattr(class_of(kind), "traits", Traits())
+    return traits
+
+
+def class_of(kind: str) -> Any:
+    return (
+        load_outside(kind, "kind of model", "reply") if is_outside(kind) else load(SUBJECTS[kind])
+    )
 
 
 class SourceKind(NamedTuple):
@@ -99,7 +124,7 @@ SOURCES = {
     ),
     "repo": SourceKind("repos.sources:RepoFolder", folder_holds=("task.md", "repo")),
     "table": SourceKind(
-        "formats.rows.proposal:BareTable",
+        "importers.row_proposal:BareTable",
         suffixes=(".csv", ".tsv", ".xlsx", ".xlsm", ".jsonl", ".ndjson", ".parquet"),
     ),
     "swebench": SourceKind(
@@ -109,7 +134,7 @@ SOURCES = {
         prefix="swebench:",
     ),
     "promptfoo": SourceKind(
-        "formats.promptfoo.source:Promptfoo",
+        "importers.promptfoo.source:Promptfoo",
         folder_holds=("promptfooconfig.yaml", "promptfooconfig.yml"),
         keys=(
             *("providers", "targets", "prompts", "tests", "defaultTest", "redteam"),
@@ -117,86 +142,42 @@ SOURCES = {
         ),
     ),
     "skill-creator": SourceKind(
-        "formats.skill_creator.source:Evals",
+        "importers.skill_creator.tasks:Evals",
         keys=("evals", "cases", "test_cases", "expectations", "assertions", "expected_behavior"),
         file_names=("evals.json",),
     ),
     "plugin cases": SourceKind(
-        "formats.plugin_evals.tasks:PluginCases",
+        "importers.plugin_evals.tasks:PluginCases",
         folder_holds=tuple(
             "*/" * depth + name for depth in range(4) for name in ("prompt.md", "case.yaml")
         ),
     ),
     "json table": SourceKind(
-        "formats.rows.proposal:BareTable",
+        "importers.row_proposal:BareTable",
         keys=("question", "Question", "input", "Input", "instruction", "query", "text"),
     ),
 }
-ROWS = "formats.rows.tasks:read_block"  # reads a `rows:` block
-
-# Each is a `grading.grader.Grader`. A task's key names its own in `graded_by`.
-GRADERS = {
-    "suite": "repos.grading:Suite",
-    "swebench": "repos.swebench.grading:SweBench",
-    "harbor": "repos.harbor.grading:Harbor",
-    "checks": "grading.checks:Checks",
-    "judge": "judges.statements:Judge",
-    "promptfoo": "formats.promptfoo.grading:Assertions",
-    "promptfoo-judged": "formats.promptfoo.grading:JudgedAssertions",
-    "triggers": "triggering.grading:Fired",
-}
+ROWS = "importers.row_tasks:read_block"  # reads a `rows:` block
 
 # What a task may list under `checks`. Each is a `grading.checks.BaseCheck`.
 CHECKS = {
-    "word_count": "checks.form:WordCount",
-    "forbidden_chars": "checks.form:ForbiddenChars",
-    "item_constraints": "checks.form:ItemConstraints",
-    "line_constraints": "checks.form:LineConstraints",
-    "acrostic": "checks.form:Acrostic",
-    "sorted_order": "checks.form:SortedOrder",
-    "includes_phrases": "checks.mentions:IncludesPhrases",
-    "includes_any": "checks.mentions:IncludesAny",
-    "pairs_in_sentence": "checks.mentions:PairsInSentence",
-    "numeric_answer": "checks.answers:NumericAnswer",
-    "exact_answer": "checks.answers:ExactAnswer",
-    "regex_answer": "checks.answers:RegexAnswer",
-    "json_schema": "checks.answers:JsonSchema",
-    "file_exists": "work.file_checks:FileExists",
-    "tool_used": "work.tool_checks:ToolUsed",
-    "tool_order": "work.tool_checks:ToolOrder",
-    "python": "work.python_check:Python",
-    "command": "work.command_check:Command",
-    "pattern_found": "formats.plugin_evals.pattern_check:PatternFound",
+    "word_count": "grading.text_checks:WordCount",
+    "forbidden_chars": "grading.text_checks:ForbiddenChars",
+    "item_constraints": "grading.text_checks:ItemConstraints",
+    "line_constraints": "grading.text_checks:LineConstraints",
+    "acrostic": "grading.text_checks:Acrostic",
+    "sorted_order": "grading.text_checks:SortedOrder",
+    "includes_phrases": "grading.text_checks:IncludesPhrases",
+    "includes_any": "grading.text_checks:IncludesAny",
+    "pairs_in_sentence": "grading.text_checks:PairsInSentence",
+    "numeric_answer": "grading.answer_checks:NumericAnswer",
+    "exact_answer": "grading.answer_checks:ExactAnswer",
+    "regex_answer": "grading.answer_checks:RegexAnswer",
+    "json_schema": "grading.answer_checks:JsonSchema",
+    "file_exists": "grading.file_checks:FileExists",
+    "tool_used": "grading.tool_checks:ToolUsed",
+    "tool_order": "grading.tool_checks:ToolOrder",
+    "python": "grading.python_check:Python",
+    "command": "grading.file_checks:Command",
+    "pattern_found": "importers.plugin_evals.pattern_check:PatternFound",
 }
-
-# Functions that graders call where a task or an answer has files or tool calls.
-WORK = {
-    "missing_reader": "work.texts:missing_reader",
-    "file_text": "work.texts:file_text",
-    "input_text": "work.inputs:input_text",
-    "input_images": "work.inputs:input_images",
-    "work_shown": "work.for_judge:work_shown",
-    "file_shown": "work.for_judge:file_shown",
-    "listings": "work.listing:listings",
-    "control_files": "work.controls:files_of",
-}
-
-# By the setting of an arm that needs it.
-ARMS = {
-    "ref": "arms.ref:paths_at",
-    "harness": "arms.harness:read_harness",
-    "placebo": "arms.placebo:fill_in_placebos",
-    "delivery": "arms.discovery:refuse_unoffered",
-    "panel": "arms.panel:sent_back",
-}
-
-# For the options of `run`.
-CLUSTER = "cluster.executor:ClusterExecutor"  # a `runner.executor.Executor`
-DRY_RUN = "previews.dry_run:DryExecutor"  # another
-BATCH = "batch.calls:BatchCalls"  # a `runner.calls.Calls`
-REUSE = "reruns.reuse:reuse"
-
-REPRICE = "reruns.repricing:reprice"  # for a run that has calls from before
-JUDGE_PAIR = "judges.pairs:judge_pair"  # for a task with a rubric
-PROJECT = "agents.workspace.project:Project"  # for a repo task
-FUNCTION_SOURCE = "functions.source_code:source_of"  # for a Python subject

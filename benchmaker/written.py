@@ -10,12 +10,12 @@ from typing import Any
 from benchmaker.errors import BadInput
 from benchmaker.evidence.recorded import RecordedBenchmark
 from benchmaker.options import BenchmarkLike
-from benchmaker.plurals import listed
 from benchmaker.runner.ledger import FILE
 from benchmaker.runner.plan import Plan, condition
 from benchmaker.spec.benchmark import RECORDS, Benchmark, benchmark_from, read_benchmark
 from benchmaker.spec.identity import identity
 from benchmaker.startup import without_collecting_garbage
+from benchmaker.words import listed
 
 RUNS = Path("runs/python")
 NO_FILE = Path("<dict>")  # starts its errors, and makes its paths start at the working folder
@@ -33,7 +33,7 @@ def read_either(
         raise BadInput(f"A benchmark is a path or a dict, not a {type(given).__name__}. {_FORM}")
     if "rows" in given or hasattr(given.get("tasks"), "columns"):
         raise BadInput(_FORM)
-    from benchmaker.work.function_code import hashing_each_once
+    from benchmaker.subjects.function_code import hashing_each_once
 
     raw = _plain(given)
     if "tasks" in raw:
@@ -78,7 +78,7 @@ def _as_check(function: Callable[..., Any]) -> dict[str, Any]:
 
 def folder_of(plan: Plan, *how: object) -> Path:
     """Named after all that a run may not change, so an edited cell is never refused."""
-    from benchmaker.functions.helper_code import helpers_of
+    from benchmaker.subjects.function_code import helpers_of
 
     benchmark, subjects = plan.benchmark, plan.subjects()
     versions = {one.key: helpers_of(one.function) if one.function else None for one in subjects}

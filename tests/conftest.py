@@ -36,4 +36,4 @@ def server():
 
 @pytest.fixture
 def quick_retries(monkeypatch):
-    monkeypatch.setattr("benchmaker.runner.health.FIRST_WAIT", 0.005)
+    monkeypatch.setattr("benchmaker.runner.calls.FIRST_WAIT", 0.005)

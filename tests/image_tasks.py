@@ -3,13 +3,13 @@
 import asyncio
 import json
 
-from benchmaker.grading.grader import Context, graders_for
+from benchmaker.grading.grader import Context
+from benchmaker.grading.graders import graders_for
 from benchmaker.runner.executor import LocalExecutor
 from benchmaker.spec.agent import Sandboxing
 from benchmaker.spec.arm import Arm
 from benchmaker.spec.model import Model
-from benchmaker.subjects.answer import Answer, Files
-from benchmaker.subjects.base import Message, Request
+from benchmaker.subjects.base import Answer, Files, Message, Request
 from tests.podman_support import IMAGE
 
 PODMAN = Sandboxing(kind="podman")

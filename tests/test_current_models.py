@@ -17,7 +17,7 @@ NAME = re.compile(r"\b(?:gpt-\d|claude-(?:\d|opus|sonnet|haiku|fable|mythos))[\w
 
 def named():
     """In what users read and copy. Saved reports name what was measured, and are left alone."""
-    files = [ROOT / "README.md", *ROOT.glob("docs/**/*.md"), *ROOT.glob("benchmaker/cli/*.py")]
+    files = [ROOT / "README.md", *ROOT.glob("docs/**/*.md"), *ROOT.glob("benchmaker/commands/*.py")]
     for folder in ("benchmaker", "examples"):
         files += [*ROOT.glob(f"{folder}/**/*.yaml"), *ROOT.glob(f"{folder}/**/README.md")]
     files += ROOT.glob("benchmaker/**/*.ipynb")

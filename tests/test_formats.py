@@ -7,8 +7,8 @@ import pytest
 import benchmaker
 from benchmaker import table
 from benchmaker.report.files import settings_of
-from benchmaker.reruns.rescore import rescore
 from benchmaker.runner.background import run_to_end
+from benchmaker.runner.rescore import rescore
 from benchmaker.spec.benchmark import read_benchmark
 from tests.scenario import query
 from tests.support import ROOT

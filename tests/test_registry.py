@@ -1,7 +1,8 @@
-"""The core finds its parts by name, and loads only those that a run uses."""
+"""Checks, task sources and kinds of model are found by name, and loaded only where used."""
 
 import asyncio
 import json
+import os
 import subprocess
 import sys
 
@@ -10,19 +11,19 @@ import pytest
 import benchmaker
 from benchmaker import registry
 from benchmaker.errors import BadInput
-from benchmaker.evidence.checking.check import check
+from benchmaker.evidence.check import check
 from benchmaker.grading.checks import BaseCheck, Outcome
-from benchmaker.grading.grade import GraderFault, combined
-from benchmaker.grading.grader import Context, Grader, graders_for
+from benchmaker.grading.grader import Context, GraderFault, combined
+from benchmaker.grading.graders import graders_for
 from benchmaker.repos.grading import changes_from
-from benchmaker.reruns.rescore import rescore
+from benchmaker.resources import PACKAGE
+from benchmaker.runner.rescore import rescore
 from benchmaker.spec.agent import Sandboxing
 from benchmaker.spec.benchmark import read_benchmark
 from benchmaker.spec.checks import Check
 from benchmaker.spec.sources import TaskSource
 from benchmaker.spec.task import Task
-from benchmaker.subjects.answer import Answer, Files, ToolCall
-from benchmaker.subjects.base import Reply
+from benchmaker.subjects.base import Answer, Files, Reply, ToolCall
 from tests.repo_tasks import calc_task
 from tests.scenario import auto_task, query, write_benchmark
 from tests.support import program
@@ -31,21 +32,15 @@ CONTEXT = Context(Sandboxing())
 
 
 def test_every_row_names_a_class_of_its_kind():
-    assert all(hasattr(registry.load(row.target), "reply") for row in registry.SUBJECTS.values())
+    assert all(hasattr(registry.load(row), "reply") for row in registry.SUBJECTS.values())
     assert all(issubclass(registry.load(r.target), TaskSource) for r in registry.SOURCES.values())
-    assert all(issubclass(registry.load(row), Grader) for row in registry.GRADERS.values())
     assert all(issubclass(registry.load(row), BaseCheck) for row in registry.CHECKS.values())
+    assert {name for name in registry.SUBJECTS if registry.traits_of(name).agent} == {
+        *registry.AGENTS
+    }
 
 
-def test_every_other_name_leads_to_something_that_can_be_called():
-    alone = [value for name, value in vars(registry).items() if name.isupper()]
-    targets = [*registry.WORK.values(), *registry.ARMS.values()]
-    targets += [value for value in alone if isinstance(value, str)]
-    assert registry.DRY_RUN in targets
-    assert all(callable(registry.load(target)) for target in targets)
-
-
-def test_a_hosted_prompt_run_loads_no_part(tmp_path, server):
+def test_a_hosted_prompt_run_loads_only_what_it_uses(tmp_path, server):
     code = (
         "import sys, benchmaker\n"
         "assert len(benchmaker.run(sys.argv[1], out=sys.argv[2])) == 4\n"
@@ -53,9 +48,96 @@ def test_a_hosted_prompt_run_loads_no_part(tmp_path, server):
     )
     command = [sys.executable, "-c", code, write_benchmark(tmp_path, server, 1), tmp_path / "run"]
     loaded = subprocess.run(command, check=True, capture_output=True, text=True).stdout.split()
-    assert "benchmaker.subjects.chat_completions" in loaded
-    parts = tuple(f"benchmaker.{part}" for part in ("agents", "repos", "cluster", "local"))
-    assert [name for name in loaded if name.startswith((*parts, "benchmaker.functions"))] == []
+    folders = {path.parent.name for path in PACKAGE.glob("*/__init__.py")}
+    used = {name.split(".")[1] for name in loaded if name.startswith("benchmaker.")} & folders
+    core = {"spec", "subjects", "grading", "runner", "table"}
+    assert used == core | {"commands", "studies", "evidence", "importers", "analysis", "report"}
+    slow = {"matplotlib", "openai", "anthropic", "distributed", "ctranslate2", "papermill", "PIL"}
+    assert not slow & set(loaded)
+
+
+OUTSIDE = """
+from benchmaker.grading.text_checks import TextCheck
+from benchmaker.registry import Traits
+from benchmaker.spec.sources import TaskSource, task_from
+from benchmaker.subjects.base import Reply
+
+
+class EndsWith(TextCheck):
+    ending: str
+
+    def score(self, reply):
+        return reply.endswith(self.ending), reply
+
+
+class Quiz(TaskSource):
+    def __init__(self, ending):
+        self.ending = ending
+
+    def read(self, path, given):
+        check = {"name": "mine:EndsWith", "args": {"ending": self.ending}}
+        words = path.read_text().split()
+        tasks = ({"id": word, "prompt": word, "checks": [check]} for word in words)
+        return [task_from(task, path, str(path)) for task in tasks]
+
+
+class Parrot:
+    traits = Traits(concurrency=4, free=True)
+
+    def __init__(self, model):
+        self.name = model.served_name
+
+    async def version(self):
+        return None
+
+    async def reply(self, request):
+        return Reply(self.name + ("!" if request.system else "."))
+
+    async def close(self):
+        pass
+"""
+
+
+def outside(folder, *command, **fields):
+    """Runs the command on a benchmark whose model, tasks and check are all of another package."""
+    (folder / "a.quiz").write_text("one two")
+    tasks = [{"name": "mine:Quiz", "path": "*.quiz", "args": {"ending": "!"}}]
+    arms = {"bare": {}, "loud": {"prompt": "Shout."}}
+    given = {"tasks": tasks, "models": ["mine:Parrot/polly"], "arms": arms, "repeats": 1} | fields
+    (folder / "benchmark.yaml").write_text(json.dumps(given))
+    env = os.environ | {"PYTHONPATH": str(folder / "code")}
+    program = [sys.executable, "-m", "benchmaker", *command]
+    return subprocess.run(program, cwd=folder, env=env, capture_output=True, text=True)
+
+
+@pytest.fixture
+def mine(tmp_path):
+    (tmp_path / "code").mkdir()
+    (path := tmp_path / "code/mine.py").write_text(OUTSIDE)
+    return path
+
+
+def test_a_check_a_source_and_a_model_may_live_in_another_package(tmp_path, mine):
+    done = outside(tmp_path, "run", "--out", "run")
+    assert done.returncode == 0, done.stderr
+    assert benchmaker.load(tmp_path / "run").groupby("arm").score.mean().tolist() == [0, 1]
+    mine.write_text(OUTSIDE.replace("endswith", "startswith"))
+    refused = outside(tmp_path, "run", "--out", "run")
+    assert refused.returncode == 2 and "would mix two measurements" in refused.stderr
+
+
+@pytest.mark.parametrize(
+    ("fields", "said"),
+    [
+        ({"models": ["nowhere:Parrot/a"]}, "`nowhere:Parrot` cannot be imported"),
+        ({"models": ["os:system/a"]}, "`os:system` is no kind of model"),
+        ({"tasks": [{"name": "mine:Parrot"}]}, "`mine:Parrot` is no task source"),
+        ({"tasks": [{"name": "mine:Quiz", "path": "*.quiz"}]}, "args: Quiz.__init__() missing"),
+    ],
+)
+def test_a_class_that_does_not_fit_is_refused_by_name(tmp_path, mine, fields, said):
+    refused = outside(tmp_path, "check", ".", **fields)
+    assert refused.returncode == 2 and said in refused.stderr, refused.stderr
 
 
 @pytest.fixture

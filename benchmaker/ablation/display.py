@@ -7,10 +7,10 @@ from typing import Any
 from benchmaker import table
 from benchmaker.ablation.findings import Findings
 from benchmaker.analysis import Result
-from benchmaker.display.rows import records
-from benchmaker.display.text import shortened
 from benchmaker.report import files, layout
 from benchmaker.report.privacy import public_name, scrub
+from benchmaker.table.records import records
+from benchmaker.words import shortened
 
 _FULL_SHADE = 0.3  # the effect at which the colour is deepest
 _MOST_SHOWN = 6000  # characters of one section

@@ -10,7 +10,7 @@ import numpy as np
 import pandas as pd
 
 from benchmaker import saving, table
-from benchmaker.ablation import design, effects
+from benchmaker.ablation import effects, plans
 from benchmaker.ablation.plans import TRIMMED
 from benchmaker.analysis import Result
 from benchmaker.analysis.faults import broke_down
@@ -19,10 +19,10 @@ from benchmaker.analysis.pairing import with_scaled_weights
 from benchmaker.analysis.verdicts import LEAST_COVERAGE
 from benchmaker.defaults import SMALLEST_EFFECT
 from benchmaker.errors import BadInput
-from benchmaker.plurals import counted, on_model, points
 from benchmaker.report.files import read_json
 from benchmaker.runner import ledger
 from benchmaker.runner.export import read_run
+from benchmaker.words import counted, on_model, points
 
 FILE, FORMAT = "ablation.json", 1
 MIXED_RUN = "sections"  # the folder of the trials that had some of the sections
@@ -43,7 +43,7 @@ class Findings:
         rows = np.zeros((len(self.trials), len(self.parts)), bool)
         repeats = self.trials["repeat"].to_numpy(int)
         for task, members in self.trials.groupby("task").indices.items():
-            drawn = design.given(str(task), len(self.parts), repeats.max())
+            drawn = plans.given(str(task), len(self.parts), repeats.max())
             rows[members] = drawn[repeats[members] - 1]
         return pd.DataFrame(rows, self.trials.index, self.parts.section)
 

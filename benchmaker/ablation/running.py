@@ -12,17 +12,17 @@ from benchmaker.ablation import findings, plans
 from benchmaker.ablation.sections import Divided, divide
 from benchmaker.errors import BadInput
 from benchmaker.options import Options, PathLike, names, path_or_none
-from benchmaker.plurals import counted, dollars, listed
-from benchmaker.previews.estimate import calls_in_words, estimate
 from benchmaker.report.files import read_json
-from benchmaker.reruns.rescore import rescore
 from benchmaker.runner.background import run_to_end
 from benchmaker.runner.ledger import FILE, reading
 from benchmaker.runner.plan import Plan
+from benchmaker.runner.preview import calls_in_words, estimate
+from benchmaker.runner.rescore import rescore
 from benchmaker.spec.arm import Arm
 from benchmaker.spec.benchmark import Benchmark, Limits, read_benchmark
 from benchmaker.spec.skill import read_skill
 from benchmaker.spec.tree import Tree, read_tree
+from benchmaker.words import counted, dollars, listed
 
 
 def preview(
@@ -124,7 +124,7 @@ def _refuse_to_overwrite(folder: Path, arm: Arm) -> dict[str, Any]:
 
 
 def _write(files: Tree, folder: Path) -> None:
-    from benchmaker.agents.workspace.files import write_files
+    from benchmaker.workspace.files import write_files
 
     draft = folder.with_name(f".{folder.name}.part")
     shutil.rmtree(draft, ignore_errors=True)

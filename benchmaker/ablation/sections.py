@@ -9,7 +9,7 @@ from typing import NamedTuple
 from markdown_it import MarkdownIt
 
 from benchmaker.errors import BadInput
-from benchmaker.previews.estimate import tokens_in
+from benchmaker.runner.preview import tokens_in
 from benchmaker.spec.arm import Arm
 from benchmaker.spec.reading import as_text
 from benchmaker.spec.repo import is_instruction
@@ -74,7 +74,9 @@ class Divided:
         for document in self.documents:
             file = document.paths[0]
             for piece in (piece for piece in document.pieces if piece.body.strip()):
-                name = stem = f"{file}: " * (several and not document.is_reference) + piece.title
+                name = stem = (
+                    f"{file}: " if several and not document.is_reference else ""
+                ) + piece.title
                 for number in range(2, len(found) + 2):
                     name = f"{stem} ({number})" if name in found else name
                 text = piece.heading + piece.body

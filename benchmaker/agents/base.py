@@ -1,4 +1,4 @@
-"""What every subject that is a program shares: one call, from a fresh box to its changes."""
+"""What every subject that is a program shares: one call, from a request to a reply."""
 
 import json
 import os
@@ -9,19 +9,94 @@ from collections.abc import Iterator, Mapping, Sequence
 from contextlib import suppress
 from typing import Any, ClassVar, NamedTuple
 
-from benchmaker.agents.program import locate
-from benchmaker.agents.sandbox import Box, Finished, Job, SandboxFault, check_sandbox, open_box
-from benchmaker.agents.sandbox.process import in_thread
-from benchmaker.agents.shown_code import fingerprint, shown_code
-from benchmaker.agents.workspace.files import write_files
-from benchmaker.agents.workspace.opening import laid_out
+from benchmaker.agents.program import fingerprint, locate, shown_code
 from benchmaker.errors import BadInput
+from benchmaker.registry import Traits
+from benchmaker.sandbox import Box, Finished, Job, SandboxFault, check_sandbox, open_box
+from benchmaker.sandbox.process import in_thread
 from benchmaker.spec.agent import Sandboxing
 from benchmaker.spec.arm import SKILL_FOLDER
 from benchmaker.spec.model import Model
+from benchmaker.spec.skill import instructions_in
 from benchmaker.spec.tree import Tree
-from benchmaker.subjects.base import Fault, Reply, Request
+from benchmaker.subjects.base import Fault, Reply, Request, Usage
+from benchmaker.subjects.http_faults import kind_of, recurring_fix, refuses_up_front
 from benchmaker.subjects.keys import scrub, secrets_of
+from benchmaker.workspace.files import write_files
+from benchmaker.workspace.opening import laid_out
+
+# Tells the failures of an agent CLI's provider from the agent's own.
+
+STALL_SECONDS = 600
+
+_LIMIT = re.compile(r"usage limit|rate.?limit|hit your .*limit|credit balance|quota|billing", re.I)
+_MISSET = re.compile(
+    r"invalid.{0,10}api.?key|not logged in|authenticat|unauthorized|model_not_found", re.I
+)
+_UNREACHED = re.compile(
+    r"connection (refused|failed)|unable to connect|ECONNREFUSED|ENOTFOUND|EAI_AGAIN", re.I
+)
+
+
+def no_result(finished: Finished, started: bool) -> Fault:
+    """A CLI that never got as far as its first event will not do better next time."""
+    message = f"it ended with no result: {finished.tail}"
+    if started or finished.status < 0:
+        return Fault(message, began=True)
+    return Fault(message, "fatal", None, 0, began=False)
+
+
+def blame_the_provider(
+    finished: Finished, *, answered: bool, retrying: bool, waiting: bool
+) -> None:
+    """Raise Fault where time ran out for want of answers, and not through the agent's work."""
+    stalled = waiting and finished.silent_seconds > min(STALL_SECONDS, finished.seconds / 2)
+    if finished.limit == "timeout" and (retrying or stalled or not answered):
+        message = f"its model was not answering after {finished.seconds:.0f} s"
+        # Silence may be a model that thinks without end. Only errors show that it never started.
+        raise Fault(message, "timeout", began=answered or not retrying)
+
+
+def api_fault(
+    message: str, status: int | None, cost: float | None, usage: Usage, *, answered: bool
+) -> Fault:
+    """Once the model has answered, even a rate limit ends work that was under way."""
+    kind = "limit" if _LIMIT.search(message) else kind_of(status)
+    if fix := recurring_fix(message):
+        kind, message = "fatal", f"{fix}. {message}"
+    elif kind == "fatal" or (kind != "limit" and status in (None, 400) and _MISSET.search(message)):
+        kind, message = "fatal", f"check its key, id and base_url. {message}"
+    refused = refuses_up_front(status) if status else bool(_UNREACHED.search(message))
+    began = answered or not (refused or kind in ("limit", "fatal"))
+    return Fault(message, kind, cost_usd=cost, usage=usage, began=began)
+
+
+# Whether an agent's tool call put a skill's instructions in front of its model.
+
+_OPENING = 10  # lines; a long file's end may be cut from the output
+_TELLING = 20  # characters in a line that another text is unlikely to have
+
+
+def shows_a_skill(call: str, output: str, skills: Mapping[str, str]) -> bool:
+    """Naming the file is not enough: `ls`, `wc` and a failed `cat` do that too."""
+    return any(_may_read(call, name) and _holds(output, text) for name, text in skills.items())
+
+
+def _may_read(call: str, name: str) -> bool:
+    """It names this skill's folder, or a SKILL.md that is in no other skill's."""
+    if re.search(rf"(?<![\w.-]){re.escape(name)}(?![\w.-])", call):
+        return True
+    return bool(re.search(r"(?<![\w-]/)SKILL\.md", call))
+
+
+def _holds(output: str, main: str) -> bool:
+    lines = map(str.strip, instructions_in(main.replace("\r\n", "\n")).split("\n"))
+    opening = [line for line in lines if line][:_OPENING]
+    shortest = min(_TELLING, max(map(len, opening), default=0))
+    return any(line in output for line in opening if len(line) >= shortest)
+
+
+# What every subject that is a program shares: one call, from a fresh box to its changes.
 
 TIMEOUT = 1800
 CLAUDE_CODE_ONLY = ("agents/", "commands/", "hooks/", ".mcp.json")  # of a plugin's parts
@@ -41,6 +116,7 @@ class Launch(NamedTuple):
 
 
 class Agent(ABC):
+    traits = Traits(agent=True)
     default_command: ClassVar[tuple[str, ...]] = ()
     how_to_install: ClassVar[str]
     honours: ClassVar[tuple[str, ...]]  # which of the optional settings

@@ -7,17 +7,24 @@ from collections.abc import Iterator
 from contextlib import suppress
 from typing import Any
 
-from benchmaker.agents.activation import shows_a_skill
-from benchmaker.agents.base import Agent, Launch, events_in, prompt_of
-from benchmaker.agents.faults import api_fault, blame_the_provider, no_result
-from benchmaker.agents.sandbox import Box, Finished
-from benchmaker.agents.workspace.files import write_files
+from benchmaker.agents.base import (
+    Agent,
+    Launch,
+    api_fault,
+    blame_the_provider,
+    events_in,
+    no_result,
+    prompt_of,
+    shows_a_skill,
+)
+from benchmaker.registry import HIDDEN_IN_FRONT_MATTER, Traits
+from benchmaker.sandbox import Box, Finished
 from benchmaker.spec.arm import Arm
 from benchmaker.spec.model import Model
 from benchmaker.spec.tree import Tree
-from benchmaker.subjects.answer import ToolCall
-from benchmaker.subjects.base import Reply, Request, Usage, served
+from benchmaker.subjects.base import Reply, Request, ToolCall, Usage, served
 from benchmaker.subjects.keys import further_headers, key_name
+from benchmaker.workspace.files import write_files
 
 # Without those that ask a person, schedule work, or act on the user's account.
 TOOLS = ("Agent", "Bash", "Edit", "Glob", "Grep", "NotebookEdit", "Read", "Write")
@@ -44,6 +51,14 @@ Event = dict[str, Any]
 
 
 class ClaudeCode(Agent):
+    traits = Traits(
+        agent=True,
+        provider="anthropic",
+        reports_cost=True,
+        finds_skills=True,
+        fills_in_skills=True,
+        skill_hidden_by=HIDDEN_IN_FRONT_MATTER,
+    )
     default_command = ("claude",)
     how_to_install = (
         "install it with `npm install -g --allow-scripts=@anthropic-ai/claude-code "

@@ -1,4 +1,4 @@
-"""Codex, run headless against the Responses API. Every arm gets the same settings."""
+"""Codex, run headless against the Responses API. Every arm gets the same flags."""
 
 import json
 import os
@@ -6,21 +6,98 @@ import re
 import shlex
 from collections.abc import Iterator
 from contextlib import suppress
-from dataclasses import replace
+from dataclasses import dataclass, replace
 from typing import Any
 
-from benchmaker.agents.activation import shows_a_skill
-from benchmaker.agents.base import CLAUDE_CODE_ONLY, Agent, Launch, events_in, prompt_of
-from benchmaker.agents.codex_records import Event, Thread, threads_in, usage_in
-from benchmaker.agents.faults import api_fault, blame_the_provider, no_result
-from benchmaker.agents.sandbox import Box, Finished
-from benchmaker.agents.workspace.files import write_files
+from benchmaker.agents.base import (
+    CLAUDE_CODE_ONLY,
+    Agent,
+    Launch,
+    api_fault,
+    blame_the_provider,
+    events_in,
+    no_result,
+    prompt_of,
+    shows_a_skill,
+)
 from benchmaker.providers import PROVIDERS
+from benchmaker.registry import Traits
+from benchmaker.sandbox import Box, Finished
 from benchmaker.spec.model import Model
 from benchmaker.spec.tree import Tree
-from benchmaker.subjects.answer import ToolCall
-from benchmaker.subjects.base import Fault, Reply, Request, Usage, served
+from benchmaker.subjects.base import Fault, Reply, Request, ToolCall, Usage, served
 from benchmaker.subjects.keys import further_headers, key_name
+from benchmaker.workspace.files import read_file, write_files
+
+# The records that Codex keeps in its home: one for its main thread, and one for each subagent.
+#
+# Its output tells only of the main thread, and gives only that thread's total of tokens.
+
+MAX_RECORD = 50_000_000  # bytes
+
+Event = dict[str, Any]
+
+
+@dataclass
+class Thread:
+    records: list[Event]
+
+    @property
+    def is_subagent(self) -> bool:
+        return "parent_thread_id" in self.records[0]["payload"]
+
+    @property
+    def requests(self) -> list[tuple[str, Usage]]:
+        """The model and the tokens of each request."""
+        found = self._own("token_usage_record")
+        counted = [(str(one.get("model") or ""), usage_in(one["usage"])) for one in found]
+        return [(model, usage) for model, usage in counted if usage.total]
+
+    @property
+    def actions(self) -> list[Event]:
+        """Its commands, edits and calls to servers, as Codex's output gives the main thread's."""
+        items = (one["item"] for one in self._own("event_msg") if one["type"] == "item_completed")
+        return [action for item in items if (action := _as_output(item))]
+
+    def _own(self, kind: str) -> list[Event]:
+        """A subagent's record may begin with a copy of its parent's."""
+        thread = self.records[0]["payload"].get("id")
+        found = (record["payload"] for record in self.records if record.get("type") == kind)
+        return [payload for payload in found if payload.get("thread_id") == thread]
+
+
+def threads_in(box: Box) -> list[Thread]:
+    """In the order in which they began, so the main thread is the first."""
+    threads = []
+    folder = box.home / ".codex/sessions"
+    for path in sorted(folder.glob("*/*/*/*.jsonl")):
+        file = read_file(box.home, path.relative_to(box.home).as_posix(), MAX_RECORD)
+        events = events_in(file.content.decode(errors="replace") if file else "")
+        if records := [event for event in events if isinstance(event.get("payload"), dict)]:
+            threads.append(Thread(records))
+    return threads
+
+
+def usage_in(given: Event) -> Usage:
+    cached, written = given.get("cached_input_tokens", 0), given.get("cache_write_input_tokens", 0)
+    usage = Usage(given["input_tokens"] - cached - written, cached, written, given["output_tokens"])
+    return usage if usage.total else Usage()
+
+
+def _as_output(item: Event) -> Event | None:
+    match item:
+        case {"type": "CommandExecution", "command": words}:
+            said = {"aggregated_output": item.get("aggregated_output") or ""}
+            return item | said | {"type": "command_execution", "command": shlex.join(words)}
+        case {"type": "FileChange", "changes": dict(changes)}:
+            listed = [{"path": path, "kind": one.get("type")} for path, one in changes.items()]
+            return item | {"type": "file_change", "changes": listed}
+        case {"type": "McpToolCall"}:
+            return item | {"type": "mcp_tool_call"}
+    return None
+
+
+# Codex, run headless against the Responses API. Every arm gets the same settings.
 
 _SUBSCRIPTION = "CODEX_ACCESS_TOKEN"
 _KEYS = ("CODEX_API_KEY", _SUBSCRIPTION, "OPENAI_API_KEY")
@@ -45,6 +122,14 @@ _NO_ACTIONS = ("agent_message", "reasoning", "error")
 
 
 class Codex(Agent):
+    traits = Traits(
+        agent=True,
+        provider="openai",
+        finds_skills=True,
+        skill_hidden_by=("agents/openai.yaml", "allow_implicit_invocation", "false"),
+        skill_chosen_by="$",
+        tools=("Bash", "Write", "Edit"),
+    )
     default_command = ("codex",)
     how_to_install = "install it with `npm install -g @openai/codex`"
     honours = ("base_url", "api_key_env", "reasoning_effort", "parameters", "headers")

@@ -8,13 +8,13 @@ from typing import Annotated, Any, Literal
 from pydantic import BaseModel, Field, ValidationError
 
 from benchmaker.agents.base import Agent, Launch, prompt_of
-from benchmaker.agents.sandbox import Box, Finished
-from benchmaker.agents.sandbox.process import CANNOT_START, in_thread
-from benchmaker.agents.workspace.files import read_file, write_files
+from benchmaker.registry import Traits
+from benchmaker.sandbox import Box, Finished
+from benchmaker.sandbox.process import CANNOT_START, in_thread
 from benchmaker.spec.model import Model
-from benchmaker.subjects.answer import ToolCall
-from benchmaker.subjects.base import Fault, FaultKind, Reply, Request, Usage
+from benchmaker.subjects.base import Fault, FaultKind, Reply, Request, ToolCall, Usage
 from benchmaker.subjects.keys import key_name
+from benchmaker.workspace.files import read_file, write_files
 
 _USAGE_FILE = "usage.json"
 MAX_USAGE_BYTES = 20_000_000
@@ -59,6 +59,7 @@ class _Reported(BaseModel):
 
 
 class Command(Agent):
+    traits = Traits(agent=True, reports_cost=True)
     how_to_install = "install it, or give its path from the benchmark's file"
     honours = ("base_url", "api_key_env", "max_tokens", "temperature", "max_turns", "max_cost")
 

@@ -1,15 +1,20 @@
-"""An agent's `command`, with its files found on this machine."""
+"""An agent's `command`: its files on this machine, and those that decide what it does."""
 
 import hashlib
 import os
-from collections.abc import Sequence
+import re
+from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import dataclass
 from pathlib import Path
 
-from benchmaker.agents.sandbox.host import OWN_PROGRAMS, SYSTEM_PATH
-from benchmaker.agents.sandbox.programs import find_program, needed_by, path_for
 from benchmaker.errors import BadInput
+from benchmaker.sandbox.box import OWN_PROGRAMS, SYSTEM_PATH, our_packages
+from benchmaker.sandbox.view import find_program, needed_by, path_for
 from benchmaker.spec.agent import Sandboxing
+from benchmaker.spec.identity import identity
+from benchmaker.spec.tree import CLUTTER
+
+# An agent's `command`, with its files found on this machine.
 
 
 @dataclass(frozen=True)
@@ -59,3 +64,103 @@ def locate(command: Sequence[str], sandbox: Sandboxing, advice: str) -> Program:
 
 def _is_the_benchmarks(file: Path, sandbox: Sandboxing) -> bool:
     return file.is_relative_to(sandbox.located(".").resolve()) and not sandbox.is_private(file)
+
+
+# The files that decide what an agent does, beyond those that its command names.
+
+_CODE = (".py", ".js", ".mjs", ".cjs", ".ts", ".sh", ".bash", ".rb", ".pl", ".php", ".lua", ".jar")
+_PROMPTS = (".md", ".j2", ".jinja", ".prompt", ".yaml", ".yml", ".toml")
+_NOT_ITS_OWN = CLUTTER | {".env", ".evidence", ".mypy_cache", ".ruff_cache"}
+_ENTRY_POINT = re.compile(r"^from (\w+)[\w.]* import .*sys\.exit\(", re.M | re.S)
+_LONGEST_SCRIPT = 1_000_000
+
+Named = tuple[str, Path]  # a file, with a name that does not depend on where the benchmark lies
+
+
+def shown_code(program: Program, sandbox: Sandboxing) -> Iterator[Named]:
+    """All of `sandbox.read`, the installed package that is the program, and, where no sandbox
+    stands in the way, the code beside its script."""
+    is_confined = sandbox.kind != "none"
+    for entry in sandbox.read:
+        for name, path in _files_at(sandbox.located(entry), sandbox):
+            if is_confined or not name or _is_code(path):  # else it may be the agent's own log
+                yield f"{entry}/{name}", path
+    for package in _packages(program):
+        yield from ((f"{package.name}/{name}", path) for name, path in _files_at(package, sandbox))
+    if not is_confined:
+        yield from _named_beside(program.own_files, sandbox)
+
+
+def fingerprint(files: Iterable[Named]) -> str | None:
+    digests = {}
+    for name, path in files:
+        with path.open("rb") as file:
+            digests[name] = hashlib.file_digest(file, "sha256").hexdigest()
+    return identity(digests)[:12] if digests else None
+
+
+def _files_at(root: Path, sandbox: Sandboxing) -> Iterator[Named]:
+    """Without what the sandbox covers, and without runs, which change as they go on."""
+    if root.is_file():
+        yield "", root
+    covered = {*map(str, sandbox.private), str(sandbox.folder), str(Path.home())}
+    for folder, folders, files in os.walk(root := root.resolve()):
+        if "ledger.sqlite" in files:
+            folders.clear()
+            continue
+        for names in (folders, files):
+            names[:] = [
+                n for n in names if n not in _NOT_ITS_OWN and f"{folder}/{n}" not in covered
+            ]
+        for path in (Path(folder, name) for name in files):
+            if path.is_file() and os.access(path, os.R_OK):
+                yield path.relative_to(root).as_posix(), path
+
+
+def _packages(program: Program) -> Iterator[Path]:
+    """What `python -m NAME` runs, or what the launcher that pip wrote imports."""
+    first, *arguments = program.command
+    folders = our_packages() if first.startswith("python") else []
+    if os.path.isabs(first):
+        libraries = (path for path in needed_by(Path(first)) if path.name == "lib")
+        folders = [found for path in libraries for found in path.glob("python*/site-packages")]
+    if Path(first).name.startswith("python") and "-m" in arguments[:-1]:
+        name = arguments[arguments.index("-m") + 1].partition(".")[0]
+    elif os.path.isabs(first) and (entry := _ENTRY_POINT.search(_text_of(Path(first)))):
+        name = entry[1]
+    else:
+        return
+    places = (folder / f"{name}{suffix}" for folder in folders for suffix in ("", ".py"))
+    yield from filter(Path.exists, places)
+
+
+def _named_beside(scripts: Iterable[Path], sandbox: Sandboxing) -> Iterator[Named]:
+    """The modules and folders whose names the script holds, those that they name, and so on."""
+    seen = {script.resolve() for script in scripts}
+    waiting = sorted(seen)
+    homes = {script.parent for script in seen}
+    while waiting:
+        words = set(re.findall(r"[\w-]+", _text_of(script := waiting.pop())))
+        for folder in sorted({script.parent, *homes}) if words else ():
+            for beside in sorted(folder.iterdir()):
+                if beside.stem not in words or sandbox.is_private(beside) or _is_installed(beside):
+                    continue
+                for name, path in _files_at(beside, sandbox):
+                    if path not in seen and _is_code(path):
+                        seen.add(path)
+                        waiting += [path] if path.suffix in _CODE else []
+                        yield f"{len(seen)}/{beside.name}/{name}", path
+
+
+def _is_installed(path: Path) -> bool:
+    return path.name == "node_modules" or (path / "pyvenv.cfg").exists()
+
+
+def _is_code(path: Path) -> bool:
+    return path.suffix.lower() in (*_CODE, *_PROMPTS) or os.access(path, os.X_OK)
+
+
+def _text_of(script: Path) -> str:
+    with script.open("rb") as file:
+        content = file.read(_LONGEST_SCRIPT)
+    return "" if b"\0" in content else content.decode(errors="replace")

@@ -5,7 +5,6 @@ from collections.abc import Mapping
 import pandas as pd
 
 from benchmaker import table
-from benchmaker.analysis import stopping
 from benchmaker.analysis.history import change, changes
 from benchmaker.analysis.intervals import interval
 from benchmaker.analysis.judging import Agreement, agreement

@@ -7,7 +7,6 @@ import numpy as np
 import pandas as pd
 
 from benchmaker.analysis import placebos
-from benchmaker.analysis.activation import where_it_fired
 from benchmaker.analysis.caveat import Caveat
 from benchmaker.analysis.costs import batched_alike
 from benchmaker.analysis.endings import endings
@@ -16,8 +15,31 @@ from benchmaker.analysis.judging import FEWEST_VOTES
 from benchmaker.analysis.pairing import Pairing, estimate
 from benchmaker.analysis.study import Study
 from benchmaker.analysis.verdicts import DIFFERS, at_ceiling, at_floor
-from benchmaker.plurals import counted, on_model, points, with_interval
 from benchmaker.table.trials import NOTHING_PLANTED, UNSCORED
+from benchmaker.words import counted, on_model, points, with_interval
+
+# Where a skill fired. A bare count reads the same for the right tasks as for the wrong ones.
+
+_MOST_NAMED = 4
+
+
+def where_it_fired(trials: pd.DataFrame, arm: Any, name: str) -> str:
+    own = trials[(trials.model == arm.model) & (trials.arm == arm.arm)].dropna(subset="activated")
+    share = own.activated.astype(float).groupby(own.task).mean()
+    kinds = {"always": share == 1, "sometimes": share.between(0, 1, "neither"), "never": share == 0}
+    said = [f"{how} on {_some(share.index[fits])}" for how, fits in kinds.items() if fits.any()]
+    return (
+        f"The skill fired in {arm.activated:,} of {arm.activation_n:,} trials of {name}: "
+        f"{'; '.join(said)}. Where it did not fire, its instructions were not measured. To learn "
+        "whether it fires on the right requests, use `benchmaker triggers`."
+    )
+
+
+def _some(tasks: pd.Index) -> str:
+    more = len(tasks) - _MOST_NAMED
+    named = ", ".join(f"`{task}`" for task in tasks[:_MOST_NAMED])
+    return named + (f" and {more:,} more" if more > 0 else "")
+
 
 # The shares past which each of these deserves a word.
 _LOPSIDED = 0.1

@@ -10,7 +10,7 @@ from benchmaker.analysis import costs, faults, fixed, intervals, looks, permutat
 from benchmaker.analysis.intervals import ALPHA
 from benchmaker.analysis.pairing import Pairing, Side, estimate, with_scaled_weights
 from benchmaker.analysis.permutation import Strata
-from benchmaker.analysis.value import value
+from benchmaker.analysis.sentences import value
 from benchmaker.spec.worth import Worth
 
 _COUNTS = ["tasks_needed", "repeats_needed", "fixed_repeats_needed", "defended", "regressed"]

@@ -9,7 +9,7 @@ from benchmaker.analysis.caveat import Caveat
 from benchmaker.analysis.faults import broke_down, lopsided
 from benchmaker.analysis.pairing import Pairing, Side
 from benchmaker.analysis.verdicts import DIFFERS
-from benchmaker.plurals import on_model, points
+from benchmaker.words import on_model, points
 
 _FREQUENT = 0.1
 _HIDDEN_EFFECT = 0.05
@@ -97,7 +97,9 @@ def _some(counts: list[str]) -> str:
         one for one in dict.fromkeys(counts) if not any(c.startswith(f"{one},") for c in counts)
     ]
     more = len(distinct) - _MOST_NAMED
-    return "; ".join(distinct[:_MOST_NAMED]) + f"; and likewise in {more} more" * (more > 0)
+    return "; ".join(distinct[:_MOST_NAMED]) + (
+        f"; and likewise in {more} more" if more > 0 else ""
+    )
 
 
 def _effect(row: Any, pairing: Pairing, arm: pd.Series, baseline: pd.Series) -> str:
@@ -109,7 +111,7 @@ def _effect(row: Any, pairing: Pairing, arm: pd.Series, baseline: pd.Series) -> 
     to_zero = min(map(abs, ends)) if separates else abs(row.uplift)
     if 0 < to_zero <= (baseline_lost if row.uplift > 0 else lost) + 1e-9:
         return "explain the result"
-    return "hide an effect" * bool(not separates and max(lost, baseline_lost) >= _HIDDEN_EFFECT)
+    return "hide an effect" if not separates and max(lost, baseline_lost) >= _HIDDEN_EFFECT else ""
 
 
 def _lost_credit(side: Side, marked: pd.Series, pairing: Pairing) -> float:

@@ -8,8 +8,8 @@ import pandas as pd
 
 from benchmaker import table
 from benchmaker.analysis import comparisons, faults, steps
-from benchmaker.analysis.collapse import collapsed
 from benchmaker.analysis.pairing import Pairing, Side
+from benchmaker.analysis.steps import collapsed
 from benchmaker.analysis.study import prepare
 from benchmaker.defaults import SMALLEST_EFFECT
 from benchmaker.errors import BadInput

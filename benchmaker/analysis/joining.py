@@ -10,7 +10,7 @@ from benchmaker.analysis import steps
 from benchmaker.analysis.caveat import Caveat
 from benchmaker.analysis.study import find_baseline
 from benchmaker.errors import BadInput, suggestion
-from benchmaker.plurals import counted
+from benchmaker.words import counted
 
 _MOST_NAMED = 8
 _OF_ONE_RUN = ["is_baseline", "without_panel", "placebo_of", "run_trials", *table.JUDGED]
@@ -143,4 +143,4 @@ def _some(names: "pd.Series[str]") -> str:
     distinct = sorted(names.unique())
     more = len(distinct) - _MOST_NAMED
     listed = ", ".join(f"`{name}`" for name in distinct[:_MOST_NAMED])
-    return listed + f" and {more:,} more" * (more > 0)
+    return listed + (f" and {more:,} more" if more > 0 else "")

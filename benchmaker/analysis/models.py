@@ -5,7 +5,7 @@ from typing import Any
 
 import pandas as pd
 
-from benchmaker.plurals import with_interval
+from benchmaker.words import with_interval
 
 SEVERAL_MODELS = "several models"
 

@@ -8,7 +8,7 @@ import pandas as pd
 from benchmaker.analysis import comparisons
 from benchmaker.analysis.pairing import Pairing
 from benchmaker.analysis.study import Study
-from benchmaker.plurals import on_model, with_interval
+from benchmaker.words import on_model, with_interval
 
 _COLUMNS = ["model", "arm", "baseline", "tasks", "baseline_mean", "arm_mean", "uplift"]
 _COLUMNS += ["fixed_low", "fixed_high", "fixed_verdict", "low", "high", "verdict", "p_holm"]

@@ -10,7 +10,7 @@ import pandas as pd
 from benchmaker.analysis import costs
 from benchmaker.analysis.pairing import Pairing, Side, with_scaled_weights
 from benchmaker.analysis.study import Study
-from benchmaker.plurals import counted, on_model, with_interval
+from benchmaker.words import counted, on_model, with_interval
 
 # Given a pairing, and how many pairs could have been chosen in its place.
 Decide = Callable[[Pairing, int], dict[str, Any]]
@@ -80,7 +80,7 @@ def in_words(of_model: pd.DataFrame, noun: str = "arm") -> str:
     leader, *rest = rows
     tied = [row.arm for row in rows if row.rank == 1]
     said = [
-        f"On {counted(leader.tasks, 'task')}, {_joined(tied)} score{'s' * (len(tied) == 1)} "
+        f"On {counted(leader.tasks, 'task')}, {_joined(tied)} score{'s' if len(tied) == 1 else ''} "
         f"highest of {counted(len(rows), noun)}{on_model(leader.model)}, at {leader.mean:.1%}."
     ]
     for word, pattern in _SENTENCES.items():

@@ -138,7 +138,6 @@ from benchmaker.analysis import (
     arms,
     breakdowns,
     caveats,
-    cells,
     checks,
     comparisons,
     judging,
@@ -147,8 +146,9 @@ from benchmaker.analysis import (
     ranks,
     sentences,
     stopping,
-    value,
 )
+from benchmaker.analysis import breakdowns as cells
+from benchmaker.analysis import sentences as value
 from benchmaker.analysis.caveat import Caveat, as_json
 from benchmaker.analysis.pairing import Pairing
 from benchmaker.analysis.study import Study

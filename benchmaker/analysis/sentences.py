@@ -1,4 +1,4 @@
-"""A comparison in plain words."""
+"""A comparison in plain words, and whether its gain is worth the cost."""
 
 from typing import Any
 
@@ -7,7 +7,10 @@ import pandas as pd
 
 from benchmaker.analysis.power import MOST_REPEATS
 from benchmaker.analysis.verdicts import DIFFERS
-from benchmaker.plurals import counted, dollars, on_model, points, with_interval
+from benchmaker.spec.worth import Worth
+from benchmaker.words import counted, dollars, on_model, points, with_interval
+
+# A comparison in plain words.
 
 
 def verdict(row: Any, smallest_effect: float) -> str:
@@ -19,7 +22,7 @@ def verdict(row: Any, smallest_effect: float) -> str:
 def in_brief(row: Any, smallest_effect: float) -> list[str]:
     """The same two lines for a page, which gives the size and the cost beside them."""
     judged = row.metric == "preference"
-    where = on_model(row.model) + " (by the judge's preference)" * judged
+    where = on_model(row.model) + (" (by the judge's preference)" if judged else "")
     here = _finding(row.fixed_verdict, row.arm, where, row.fixed_reason, smallest_effect)
     if row.tasks and row.fixed_verdict != "withheld":
         here += (
@@ -44,7 +47,7 @@ def _finding(word: str, arm: str, where: str, reason: str, smallest_effect: floa
 
 def _on_these_tasks(row: Any, smallest_effect: float) -> str:
     judged = row.metric == "preference"
-    where = on_model(row.model) + " (by the judge's preference)" * judged
+    where = on_model(row.model) + (" (by the judge's preference)" if judged else "")
     lead = _finding(row.fixed_verdict, row.arm, where, row.fixed_reason, smallest_effect)
     if not row.tasks:
         return f"On these tasks, {lead}."
@@ -116,7 +119,7 @@ def advice(row: Any, smallest_effect: float) -> str:
         small = bool(abs(row.uplift) < smallest_effect / 2)
         said.append(
             f"For other tasks like them, about {counted(row.tasks_needed, 'task')} in all would "
-            f"settle it{' as no effect' * small}{_extra(row.tasks_cost)}."
+            f"settle it{' as no effect' if small else ''}{_extra(row.tasks_cost)}."
         )
         if pd.notna(row.repeats_needed):
             said.append(f"So would {row.repeats_needed} repeats{_extra(row.repeats_cost)}.")
@@ -135,3 +138,65 @@ def _to_mend(row: Any) -> str:
 
 def _extra(usd: float) -> str:
     return f", for about {dollars(usd)} more" if usd > 0 else ""
+
+
+# Whether a gain is worth its cost. It rests on counts on these tasks, so on `fixed_verdict`.
+
+FAIR_RATIO = 1.5
+_DEARER_TRIAL = 1.05
+_PROMISING_P = 0.2
+
+
+def value(row: dict[str, Any], worth: Worth) -> str:
+    verdict, cost, base_cost = row["fixed_verdict"], row["trial_cost"], row["baseline_trial_cost"]
+    if verdict == "hurts":
+        return "harmful"
+    if verdict == "ceiling":
+        return "tie"
+    if verdict in ("withheld", "floor") or np.isnan(cost + base_cost):
+        return "unknown"
+    if cost == base_cost == 0:
+        return "free"
+    fair = _is_fair(row, worth)
+    if not fair and worth != Worth():
+        return "cost-exceeds-value"
+    if verdict == "helps":
+        return "proven" if fair else "priced"
+    ahead = row["uplift"] > 0
+    leans = ahead and (row["value_unit"] != "success" or row["net_new"] > row["net_lost"])
+    if verdict == "inconclusive" and leans and fair and row["p_holm"] <= _PROMISING_P:
+        return "promising"
+    gains_nothing = verdict == "no-effect" or not ahead
+    if gains_nothing and cost > _DEARER_TRIAL * base_cost * (1 + 1e-9):
+        return "cost-exceeds-value"
+    return "unproven"
+
+
+def _is_fair(row: dict[str, Any], worth: Worth) -> bool:
+    """Every limit that the user gave must hold. With none, the usual ratio stands in."""
+    if worth.usd_per_success is not None:
+        if row["extra_cost"] > worth.usd_per_success * (1 + 1e-9):
+            return False
+        if worth.cost_ratio is None:
+            return True
+    return bool(row["dearness"] <= (worth.cost_ratio or FAIR_RATIO) * (1 + 1e-9))
+
+
+def answer(row: Any, worth: Worth) -> tuple[str, str]:
+    """To "Worth its cost?": a few words, and what they rest on."""
+    price = row.extra_cost > 0 and f"{dollars(row.extra_cost)} for each extra {row.value_unit}"
+    if row.value == "free":
+        return "No money spent", effort(row) or "tokens and time are unknown"
+    if row.fixed_verdict == "helps" and price and worth == Worth():
+        return price, "say what one is worth to you with `worth`"
+    words, why = {
+        "proven": ("Yes", price or "it helps, and costs no more"),
+        "priced": ("Cannot tell", "it helps, but costs more"),
+        "promising": ("Perhaps", "the gain is not established"),
+        "cost-exceeds-value": ("No", price or "it costs more for what it achieves"),
+        "harmful": ("No", "it makes results worse"),
+        "tie": ("Cannot tell", "both arms are at the ceiling"),
+        "unproven": ("Cannot tell", "no gain is established"),
+        "unknown": ("Cannot tell", "there is no verdict, or no known cost"),
+    }[row.value]
+    return words, why

@@ -26,13 +26,13 @@ import pandas as pd
 from benchmaker import table
 from benchmaker.analysis import comparisons, ranks, steps
 from benchmaker.analysis.caveat import Caveat
-from benchmaker.analysis.collapse import collapsed
 from benchmaker.analysis.joining import Joined
 from benchmaker.analysis.pairing import Pairing, with_scaled_weights
 from benchmaker.analysis.result import Result
+from benchmaker.analysis.steps import collapsed
 from benchmaker.analysis.study import Study
 from benchmaker.analysis.verdicts import DIFFERS
-from benchmaker.plurals import counted, on_model, points
+from benchmaker.words import counted, on_model, points
 
 _KEPT = ["tasks", "fixed_low", "fixed_high", "low", "high", "fixed_verdict", "verdict"]
 _KEPT += ["fixed_reason", "baseline_change", "collapsed_tasks", "uplift_fell", "regressed"]

@@ -6,8 +6,8 @@ from typing import Any
 from benchmaker.ablation.running import run_both
 from benchmaker.errors import BadInput
 from benchmaker.options import Options, PathLike
-from benchmaker.plurals import listed
 from benchmaker.report.folders import default_out
+from benchmaker.words import listed
 
 
 def measure_or_find(

@@ -8,14 +8,14 @@ from benchmaker.analysis.joining import join
 from benchmaker.analysis.versions import Versions
 from benchmaker.defaults import SMALLEST_EFFECT
 from benchmaker.errors import BadInput
-from benchmaker.formats.source import named_apart
+from benchmaker.importers.source import named_apart
 from benchmaker.loading import load
 from benchmaker.options import Names, PathLike, names
-from benchmaker.plurals import listed
 from benchmaker.report import files, privacy
 from benchmaker.report.versions import Texts
-from benchmaker.runner import arm_texts
+from benchmaker.runner import registration
 from benchmaker.studies.study import study_in
+from benchmaker.words import listed
 
 
 def read_versions(
@@ -46,7 +46,7 @@ def read_versions(
         used = {model: arms[own_arm] for model, arms in by_model.items() if own_arm in arms}
         identity = next((one.get("skill_identity") for one in used.values()), None)
         kept = identity and sources[run].is_run
-        texts[version] = arm_texts.read(sources[run].path, str(identity)) if kept else None
+        texts[version] = registration.read(sources[run].path, str(identity)) if kept else None
         if sources[run].is_run:
             settings |= {(m, repr((c["settings"], c["agent_version"]))) for m, c in used.items()}
     if len(settings) > len(dict(settings)):

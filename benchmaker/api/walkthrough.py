@@ -3,8 +3,8 @@
 from pathlib import Path
 from typing import NamedTuple
 
+from benchmaker.authoring import scaffold
 from benchmaker.errors import BadInput
-from benchmaker.evidence.authoring import scaffold
 from benchmaker.report.folders import Given, default_out
 from benchmaker.resources import EXAMPLES
 from benchmaker.spec.benchmark import read_benchmark

@@ -18,7 +18,8 @@ def burn(
     run: Annotated[PathLike | None, Option("DIR", "A finished run whose report to update.")] = None,
 ) -> Outcome:
     """Mark tasks that the skill was shaped on. Reports show them apart."""
-    from benchmaker.evidence import history, snapshot
+    from benchmaker.evidence import recorded as history
+    from benchmaker.evidence import snapshot
     from benchmaker.written import read_recorded
 
     if not tasks:

@@ -19,11 +19,11 @@ from benchmaker.options import (
     targets,
 )
 from benchmaker.outcome import BAD_INPUT, FAILED, OK, Outcome, harmless, worst
-from benchmaker.plurals import counted
 from benchmaker.startup import without_collecting_garbage
+from benchmaker.words import counted
 
 if TYPE_CHECKING:
-    from benchmaker.evidence.checking import check as checks
+    from benchmaker.evidence import check as checks
     from benchmaker.evidence.findings import Finding
 
 _SHOWN = 100  # findings of each kind
@@ -92,7 +92,7 @@ def _check_each(paths: list[Path], tries: int | None) -> Check:
 def _check_one(
     benchmark: BenchmarkLike, task: Names, tries: int | None, prompt: str | None
 ) -> Check:
-    from benchmaker.evidence.checking import check as checks
+    from benchmaker.evidence import check as checks
     from benchmaker.studies.sent import prompts_in_full, what_is_sent
     from benchmaker.written import read_either, read_recorded
 
@@ -122,5 +122,5 @@ def findings_in_words(checked: "checks.Checked") -> Iterator[str]:
     yield from (f"FAIL    {finding}" for finding in checked.failures[:_SHOWN])
     scored = counted(checked.scored, "control")
     failures = counted(len(checked.failures), "failure")
-    failures += f", of which the first {_SHOWN} are shown" * (len(checked.failures) > _SHOWN)
+    failures += f", of which the first {_SHOWN} are shown" if len(checked.failures) > _SHOWN else ""
     yield f"{counted(checked.tasks, 'task')}, {scored} scored, {failures}."

@@ -4,7 +4,7 @@ from pathlib import Path
 from typing import TYPE_CHECKING, Annotated
 
 from benchmaker.errors import BadInput
-from benchmaker.formats.source import named_apart
+from benchmaker.importers.source import named_apart
 from benchmaker.options import (
     AllowChangedTasks,
     Argument,

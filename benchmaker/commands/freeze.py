@@ -24,8 +24,8 @@ def freeze(
     new: Annotated[bool, Option(None, "Start a new benchmark from the changed tasks.")] = False,
 ) -> Frozen:
     """Lock the tasks, keys, metrics and weights. After a review, this makes the one repair."""
-    from benchmaker.evidence.authoring.freeze import next_freeze, power_of, save
-    from benchmaker.evidence.checking.check import check_if_due
+    from benchmaker.authoring.freeze import next_freeze, power_of, save
+    from benchmaker.evidence.check import check_if_due
     from benchmaker.evidence.findings import some
     from benchmaker.written import read_recorded
 

@@ -4,11 +4,11 @@ from dataclasses import replace
 from pathlib import Path
 from typing import TYPE_CHECKING
 
-from benchmaker.display.text import printable
 from benchmaker.errors import BadInput
 from benchmaker.options import Demands, ResultsPath, spread
 from benchmaker.outcome import FAILED, OK, Outcome
 from benchmaker.studies.study import study_in
+from benchmaker.words import printable
 
 if TYPE_CHECKING:
     from benchmaker.report.gate import Finding
@@ -42,7 +42,7 @@ def gate(run: ResultsPath, *, options: Demands) -> Gate:
 
 def _earlier(against: Path, run: Path) -> Path:
     """Of a published history, the run that its badge shows. Never `run`, as that must pass."""
-    from benchmaker.report.site import entries
+    from benchmaker.site import entries
 
     listed = [entries.Saved(path.parent) for path in sorted(against.glob("*/entry.json"))]
     if not listed:

@@ -21,10 +21,10 @@ from benchmaker.options import (
     targets,
 )
 from benchmaker.outcome import BAD_INPUT, FAILED, INCOMPLETE, OK, Outcome
-from benchmaker.plurals import counted, listed
+from benchmaker.words import counted, listed
 
 if TYPE_CHECKING:
-    from benchmaker.evidence.authoring import scaffold
+    from benchmaker.authoring import scaffold
     from benchmaker.spec.model import Model
     from benchmaker.spec.task import Task
 
@@ -67,9 +67,9 @@ def init(
     The drafter is `model`, the one to measure, unless it is named.
     Several skills, or a glob, get a benchmark each, in a folder of its own within `out`.
     """
-    from benchmaker.evidence.authoring import draft as drafting
-    from benchmaker.evidence.authoring import harness_benchmark, scaffold
-    from benchmaker.evidence.authoring.questions import model_from, telling_progress
+    from benchmaker.authoring import draft as drafting
+    from benchmaker.authoring import harness_benchmark, scaffold
+    from benchmaker.authoring.questions import model_from, telling_progress
     from benchmaker.spec.task import Task
 
     refuse_outside("--count", count, 1, 1000)
@@ -124,7 +124,7 @@ def init(
 
 
 def _start_harness(checkout: Path, out: Path | None, subject: "Model | None") -> Started:
-    from benchmaker.evidence.authoring import harness_benchmark
+    from benchmaker.authoring import harness_benchmark
 
     folder = out or harness_benchmark.default_folder(checkout)
     if (file := folder / "benchmark.yaml").exists():
@@ -140,15 +140,15 @@ def _start_harness(checkout: Path, out: Path | None, subject: "Model | None") ->
 
 def _start_each(paths: list[Path], out: Path | None, subject: "Model | None") -> Started:
     """Running it again adds the skills that are new, and leaves the other benchmarks alone."""
-    from benchmaker.evidence.authoring import scaffold
+    from benchmaker.authoring import scaffold
     from benchmaker.evidence.findings import some
-    from benchmaker.formats.plugin_evals.case import manifest_of
+    from benchmaker.importers.plugin_evals.case import manifest_of
     from benchmaker.spec.skill import skills_among
     from benchmaker.spec.validation import Problems
 
     skills = [*skills_among(paths), *filter(manifest_of, paths)]
     others = [path for path in paths if path not in skills and path.exists()]
-    lines = [f"Passed over, as no skill: {some(list(map(str, others)))}."] * bool(others)
+    lines = [f"Passed over, as no skill: {some(list(map(str, others)))}."] if others else []
     folders: dict[Path, Path] = {}
     sites, problems = [], Problems()
     for path in (path for path in paths if path not in others):
@@ -179,14 +179,16 @@ def _start_each(paths: list[Path], out: Path | None, subject: "Model | None") ->
 
 
 def _wrote(site: "scaffold.Site") -> Iterator[str]:
-    places = " and ".join(place.name + "/" * place.is_dir() for place in site.evals.places)
+    places = " and ".join(
+        place.name + ("/" if place.is_dir() else "") for place in site.evals.places
+    )
     found = f", with {counted(len(site.evals.tasks), 'task')} from {places}" if places else ""
     yield f"Wrote {site.file}{found}."
     yield from site.evals.lines()
 
 
 def _about_the_model(site: "scaffold.Site") -> str:
-    from benchmaker.evidence.authoring import scaffold
+    from benchmaker.authoring import scaffold
 
     if site.usual_model == scaffold.KEYLESS_MODEL:
         return _KEYLESS

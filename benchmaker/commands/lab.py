@@ -71,7 +71,7 @@ def explore(result: "Results", earlier: "Results | None" = None) -> "Explorer":
 
     `result` and `earlier` are each an analysis, a table of trials, or the path of any results.
     """
-    from benchmaker.report.explorer.earlier import runs_in
+    from benchmaker.report.explorer.selection import runs_in
     from benchmaker.report.explorer.widget import Explorer
 
     found, own = _analysis(result), _path_of(result)

@@ -20,14 +20,13 @@ from benchmaker.options import (
     refuse_outside,
 )
 from benchmaker.outcome import FAILED, INCOMPLETE, OK, Outcome, already_done, notify
-from benchmaker.plurals import counted
+from benchmaker.words import counted
 
 if TYPE_CHECKING:
     import pandas as pd
 
-    from benchmaker.evidence.authoring.issues import Rewritten
-    from benchmaker.repos.mining.miner import Miner
-    from benchmaker.repos.mining.records import Record
+    from benchmaker.authoring.issues import Rewritten
+    from benchmaker.repos.mining.miner import Miner, Record
     from benchmaker.spec.benchmark import BenchmarkFile
     from benchmaker.spec.task import Task
 
@@ -54,16 +53,15 @@ def mine(
     The benchmark sets the bare agent against the repo's harness, on the `last` commits.
     `test` and `setup` are as in a task.yaml. `model` rewrites each prompt as an issue.
     """
-    from benchmaker.agents.sandbox import SandboxFault
-    from benchmaker.evidence.authoring import harness_benchmark
-    from benchmaker.evidence.authoring.issues import write_issues
-    from benchmaker.evidence.authoring.questions import model_from, telling_progress
+    from benchmaker.authoring import harness_benchmark
+    from benchmaker.authoring.issues import write_issues
+    from benchmaker.authoring.questions import model_from, telling_progress
     from benchmaker.repos.key import Testing
     from benchmaker.repos.mining.history import checkout_at, is_shallow, last_commits
-    from benchmaker.repos.mining.miner import Miner
-    from benchmaker.repos.mining.records import FILE, owning
+    from benchmaker.repos.mining.miner import FILE, Miner, owning
     from benchmaker.runner.background import run_to_end
     from benchmaker.runner.progress import Shortfall
+    from benchmaker.sandbox import SandboxFault
     from benchmaker.spec.benchmark import BenchmarkFile
     from benchmaker.spec.reading import read_yaml
     from benchmaker.spec.validation import validated
@@ -126,7 +124,7 @@ def mine(
 
 
 def _leaks(task: "Task") -> list[str]:
-    from benchmaker.evidence.checking.leaks import leaks_in_prompt
+    from benchmaker.evidence.leaks import leaks_in_prompt
 
     return [finding.text for finding in leaks_in_prompt(task)]
 
@@ -139,10 +137,9 @@ def _of_model(rewritten: "Rewritten", miner: "Miner") -> Iterator[str]:
 
 
 def _funnel(commits: int, records: "list[Record]") -> Iterator[str]:
-    from benchmaker.repos.mining.screening import Reason
-    from benchmaker.repos.mining.validation import OF_THE_ENVIRONMENT
+    from benchmaker.repos.mining.screening import OF_THE_ENVIRONMENT, Reason
 
-    yield f"{commits:>6,} commit{'s' * (commits != 1)}, without merges"
+    yield f"{commits:>6,} commit{'s' if commits != 1 else ''}, without merges"
     for reason in Reason:
         if lost := [record for record in records if record.rejected == reason.name]:
             yield f"{-len(lost):>6,} {reason.value}"
@@ -151,18 +148,18 @@ def _funnel(commits: int, records: "list[Record]") -> Iterator[str]:
     if commits > len(records):
         yield f"{len(records) - commits:>6,} not tried"
     made = sum(bool(record.task) for record in records)
-    yield f"{made:>6,} task{'s' * (made != 1)}"
+    yield f"{made:>6,} task{'s' if made != 1 else ''}"
 
 
 def _about(tasks: "list[Record]", written: date | None, given: "BenchmarkFile") -> Iterator[str]:
     from benchmaker.evidence.findings import some
-    from benchmaker.repos.mining.follow_ups import groups_of
+    from benchmaker.repos.mining.miner import groups_of
     from benchmaker.repos.mining.prompts import THIN
     from benchmaker.studies.dry_run import detectable_uplift
 
     groups = groups_of(tasks)
     units = len({groups.get(str(task.task), task.task) for task in tasks})
-    together = f" Follow-ups form groups, so they weigh as {units}." * bool(groups)
+    together = f" Follow-ups form groups, so they weigh as {units}." if groups else ""
     size = f"{counted(len(tasks), 'task')}, at {counted(given.repeats, 'repeat')} each"
     yield f"The benchmark has {size}.{together}"
     yield from detectable_uplift(units, given.repeats, max(1, len(given.arms) - 1))

@@ -52,6 +52,6 @@ def overview(
 
 
 def _kind(folder: Path) -> str:
-    from benchmaker.report.site.entries import Saved
+    from benchmaker.site.entries import Saved
 
     return str(Saved(folder).marks["kind"])

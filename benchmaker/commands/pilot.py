@@ -9,11 +9,11 @@ from benchmaker.defaults import PATIENCE, PILOT_REPEATS
 from benchmaker.errors import BadInput
 from benchmaker.options import BenchmarkPath, Option, PathLike, Patience, Subject, refuse_outside
 from benchmaker.outcome import INCOMPLETE, Outcome
-from benchmaker.plurals import counted, listed
 from benchmaker.report.folders import default_out
+from benchmaker.words import counted, listed
 
 if TYPE_CHECKING:
-    from benchmaker.evidence.authoring import pilot as pilots
+    from benchmaker.authoring import pilot as pilots
     from benchmaker.evidence.recorded import RecordedBenchmark
     from benchmaker.evidence.records import Issue
 
@@ -36,8 +36,8 @@ def pilot(
     patience: Patience = PATIENCE,
 ) -> Opinion:
     """Have a fresh model try the tasks blind. It then explains each discrepancy."""
-    from benchmaker.evidence.authoring import pilot as pilots
-    from benchmaker.evidence.authoring.questions import telling_progress
+    from benchmaker.authoring import pilot as pilots
+    from benchmaker.authoring.questions import telling_progress
     from benchmaker.report.progress import watching
     from benchmaker.written import read_recorded
 

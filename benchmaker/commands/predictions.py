@@ -5,7 +5,7 @@ from typing import Annotated
 
 from benchmaker.options import Option, PathLike, RunPath
 from benchmaker.outcome import Outcome
-from benchmaker.plurals import counted
+from benchmaker.words import counted
 
 
 class Predictions(Outcome):
@@ -17,7 +17,7 @@ def predictions(
     out: Annotated[PathLike | None, Option("DIR", "RUN/predictions by default.")] = None,
 ) -> Predictions:
     """Export a run's patches for SWE-bench. Each model, arm and repeat gets a file."""
-    from benchmaker.repos.swebench.predictions import write_predictions
+    from benchmaker.repos.swebench import write_predictions
 
     files = write_predictions(Path(run), Path(out or Path(run, "predictions")))
     lines = [f"{file}: {counted(count, 'instance')}" for file, count in files.items()]

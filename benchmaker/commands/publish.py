@@ -16,7 +16,7 @@ from benchmaker.options import (
     path_or_none,
 )
 from benchmaker.outcome import Outcome, already_done
-from benchmaker.plurals import listed
+from benchmaker.words import listed
 
 
 class Site(Outcome):
@@ -47,7 +47,7 @@ def publish(
     `url` is the address at which the site is served, for links that work outside it; it is kept.
     With no run, a site's pages are written again, as after an edit to its introduction.md.
     """
-    from benchmaker.report.site import pages, publishing
+    from benchmaker.site import pages, publishing
 
     site, folders = Path(to), [Path(run) for run in listed(runs)]
     if not (folders or remove or (site / "index.html").is_file()):

@@ -5,7 +5,7 @@ from pathlib import Path
 from typing import Annotated, Any
 
 from benchmaker.errors import BadInput
-from benchmaker.formats.source import Source, parse
+from benchmaker.importers.source import Source, parse
 from benchmaker.options import (
     Argument,
     Baseline,

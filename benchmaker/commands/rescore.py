@@ -7,13 +7,13 @@ from benchmaker.defaults import PATIENCE
 from benchmaker.errors import BadInput
 from benchmaker.options import BenchmarkLike, Option, Patience, RunPath
 from benchmaker.outcome import FAILED, INCOMPLETE, OK, Outcome, already_done
-from benchmaker.plurals import counted
 from benchmaker.report.choices import choose
 from benchmaker.report.files import kind_of
 from benchmaker.studies.study import Report, report_with_records
+from benchmaker.words import counted
 
 if TYPE_CHECKING:
-    from benchmaker.reruns import rescore as rescoring
+    from benchmaker.runner import rescore as rescoring
 
 _SHOWN = 50
 
@@ -36,7 +36,7 @@ def rescore(
     `benchmark` says where the run's benchmark is now, if either has moved, or is its dict.
     """
     from benchmaker.evidence.recorded import RecordedBenchmark
-    from benchmaker.reruns import rescore as rescoring
+    from benchmaker.runner import rescore as rescoring
     from benchmaker.runner.background import run_to_end
     from benchmaker.runner.ledger import reading
     from benchmaker.runner.progress import shortfall

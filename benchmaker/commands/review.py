@@ -49,9 +49,9 @@ def review(
     The reviewer is a `model`, or a `person`, whose filled-in form comes back as `findings`.
     `dismiss` sets mistaken findings aside, for a `reason`. The report of `run` is updated.
     """
+    from benchmaker.authoring import review as reviews
+    from benchmaker.authoring.questions import telling_progress
     from benchmaker.evidence import snapshot
-    from benchmaker.evidence.authoring import review as reviews
-    from benchmaker.evidence.authoring.questions import telling_progress
     from benchmaker.evidence.recorded import RecordedBenchmark
     from benchmaker.written import read_recorded
 
@@ -88,9 +88,9 @@ def review(
 
 
 def _for_person(recorded: "RecordedBenchmark", out: Path, run: Path | None) -> Opinion:
-    from benchmaker.evidence.authoring import review as reviews
+    from benchmaker.authoring import review as reviews
 
     package, form = reviews.for_person(recorded, out=out, run=run)
-    options = ["--findings", str(form), *["--run", str(run)] * bool(run)]
+    options = ["--findings", str(form), *(["--run", str(run)] if run else [])]
     step = f"Next: {recorded.command('review', shlex.join(options))}."
     return Opinion(lines=[f"Give the reviewer {package}, and the form {form}.", step])

@@ -20,13 +20,13 @@ from benchmaker.options import (
     spread,
 )
 from benchmaker.outcome import BAD_INPUT, FAILED, OK, Outcome, error_in_words, notify, worst
-from benchmaker.plurals import listed
 from benchmaker.report import choices as reports
 from benchmaker.report import files
 from benchmaker.report.choices import choose
 from benchmaker.report.folders import default_out
 from benchmaker.studies import guard, scores, uplift
 from benchmaker.studies.study import Report, Study, carry_out, report_again, study_in, write_report
+from benchmaker.words import listed
 
 if TYPE_CHECKING:
     import pandas as pd

@@ -8,7 +8,7 @@ from typing import TYPE_CHECKING, Annotated, Any
 from benchmaker.errors import BadInput, suggestion
 from benchmaker.options import Argument, Option, PathLike, ResultsPath
 from benchmaker.outcome import Outcome
-from benchmaker.plurals import counted
+from benchmaker.words import counted
 
 if TYPE_CHECKING:
     import pandas as pd
@@ -44,7 +44,7 @@ def show(
     lines += [line for row in rows for line in _trial(row)]
     written = []
     if files is not None:
-        from benchmaker.work.saved import write_out
+        from benchmaker.runner.made_files import write_out
 
         written = write_out(Path(run), task, Path(files))
         lines += ["", f"Wrote {counted(len(written), 'file')} to {files}."]
@@ -58,9 +58,9 @@ def _trial(row: dict[str, Any]) -> Iterator[str]:
     from benchmaker.table.work import calls_in, files_in
 
     facts = [f"score {row['score']:.3g}"] if "score" in row else []
-    facts += [row["status"].replace("_", " ")] * (row["status"] != "completed")
-    facts += [row.get("stop_reason", "")] * (row.get("stop_reason", "stop") != "stop")
-    facts += ["critical failure"] * bool(row.get("critical_failure"))
+    facts += [row["status"].replace("_", " ")] if row["status"] != "completed" else []
+    facts += [row.get("stop_reason", "")] if row.get("stop_reason", "stop") != "stop" else []
+    facts += ["critical failure"] if row.get("critical_failure") else []
     yield ""
     yield f"{row['arm']} on {row['model']}, repeat {row['repeat']}: {', '.join(facts) or 'done'}"
     yield indent(row.get("answer") or "(no reply)", "  | ", lambda _: True)

@@ -6,9 +6,9 @@ from pathlib import Path
 from typing import TYPE_CHECKING, Annotated
 
 from benchmaker.options import Argument, Option, Options, PathLike, spread
-from benchmaker.plurals import listed
 from benchmaker.report.choices import choose
 from benchmaker.studies.study import Report, carry_out
+from benchmaker.words import listed
 
 if TYPE_CHECKING:
     from benchmaker.triggering.findings import Findings

@@ -74,5 +74,5 @@ class Ballot:
 
 
 def _turns(texts: Sequence[str]) -> str:
-    numbered = (f"Turn {n}: " * (len(texts) > 1) + text for n, text in enumerate(texts, 1))
+    numbered = ((f"Turn {n}: " if len(texts) > 1 else "") + text for n, text in enumerate(texts, 1))
     return "".join(_TEXT.format(escape(text)) for text in numbered)

@@ -12,9 +12,9 @@ from benchmaker.errors import BadInput
 from benchmaker.evidence import votes
 from benchmaker.evidence.findings import some
 from benchmaker.evidence.votes import PAIR, Vote, Votes
-from benchmaker.formats.options import Options
-from benchmaker.formats.rows import Layout, read_table
-from benchmaker.formats.tables.columns import key
+from benchmaker.importers.options import Options
+from benchmaker.importers.own_results.columns import key
+from benchmaker.importers.rows import Layout, read_table
 from benchmaker.runner.export import read_trials
 from benchmaker.runner.ledger import Ledger, reading
 from benchmaker.spec.identity import identity

@@ -5,9 +5,9 @@ from collections.abc import Collection, Iterable, Iterator
 from typing import NamedTuple
 
 from benchmaker.errors import BadInput, suggestion
-from benchmaker.plurals import counted
 from benchmaker.spec.benchmark import Benchmark
 from benchmaker.spec.task import Task
+from benchmaker.words import counted
 
 
 class Finding(NamedTuple):

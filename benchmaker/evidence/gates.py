@@ -3,11 +3,11 @@
 from collections.abc import Iterator
 from typing import NamedTuple
 
-from benchmaker.evidence.checking.check import lacking
+from benchmaker.evidence.check import lacking
 from benchmaker.evidence.findings import some
 from benchmaker.evidence.recorded import RecordedBenchmark
 from benchmaker.evidence.records import STAGES, Issue
-from benchmaker.plurals import counted
+from benchmaker.words import counted
 
 PROTOTYPE, PILOT, SUITE = STAGES
 _LISTED = 50  # findings in a report
@@ -170,7 +170,7 @@ def validation(recorded: RecordedBenchmark) -> Iterator[Statement]:
         tried = [t for name, t in pilot.tasks.items() if t.version == recorded.versions.get(name)]
         scored = len([one for one in tried if one.scores])
         solved = sum(min(one.scores) >= 1 - 1e-9 for one in tried if one.scores)
-        always = f", and always solved {solved:,} of the {scored:,} with a score" * bool(scored)
+        always = f", and always solved {solved:,} of the {scored:,} with a score" if scored else ""
         yield Statement(
             f"The pilot, {pilot.model}, tried {len(tried):,} of {len(tasks):,} tasks{always}."
         )

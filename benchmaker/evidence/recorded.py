@@ -1,21 +1,26 @@
-"""A benchmark as it is now, beside its records. One of another version counts for nothing."""
+"""A benchmark as it is now, beside its records and the history of its burned tasks."""
 
 import shlex
+from collections.abc import Mapping, Sequence
 from contextlib import suppress
+from datetime import date
 from functools import cached_property
 from pathlib import Path
 
+from pydantic import Field
+
 from benchmaker.errors import BadInput
-from benchmaker.evidence.checking.controls import controls_identity, graders_of
-from benchmaker.evidence.findings import some
-from benchmaker.evidence.history import History
+from benchmaker.evidence.controls import controls_identity, graders_of
+from benchmaker.evidence.findings import named, some
 from benchmaker.evidence.records import (
     Design,
     Freeze,
     FrozenTask,
     Issue,
+    Part,
     Pilot,
     Pilots,
+    Record,
     Review,
     Reviews,
     SelfTest,
@@ -24,6 +29,51 @@ from benchmaker.evidence.records import (
 from benchmaker.spec.benchmark import Benchmark
 from benchmaker.spec.identity import identity
 from benchmaker.spec.task import Task
+
+# Which tasks' results were seen before each version of the skill existed.
+
+
+class Period(Part):
+    """From the first run of a version of the skill to the first run of the next."""
+
+    since: str
+    skills: dict[str, str]  # identity -> arm
+    first_seen: dict[str, str] = Field(default_factory=dict)  # task -> identity
+
+
+class History(Record):
+    file = "history.json"
+    measured: str | None = None  # the frozen identity that was run last
+    burned_by_hand: dict[str, str] = Field(default_factory=dict)  # task -> why
+    periods: list[Period] = Field(default_factory=list)
+
+    def enter(self, skills: Mapping[str, str], seen: Mapping[str, str]) -> None:
+        new = {skill: arm for skill, arm in skills.items() if self._period_of(skill) is None}
+        if new or not self.periods:
+            self.periods.append(Period(since=date.today().isoformat(), skills=new))
+        known = {task for period in self.periods for task in period.first_seen}
+        self.periods[-1].first_seen |= {name: seen[name] for name in sorted(seen.keys() - known)}
+
+    def burned(self, skills: Mapping[str, str], tasks: Mapping[str, str]) -> set[str]:
+        """Versions that are run side by side burn nothing, and a task's new name hides nothing."""
+        newest = max((self._period_of(skill) or 0 for skill in skills), default=0)
+        before = [pair for period in self.periods[:newest] for pair in period.first_seen.items()]
+        names = {name for name, _ in before} | self.burned_by_hand.keys()
+        contents = {content for _, content in before}
+        return {name for name, content in tasks.items() if name in names or content in contents}
+
+    def _period_of(self, skill: str) -> int | None:
+        return next((at for at, one in enumerate(self.periods) if skill in one.skills), None)
+
+
+def burn(benchmark: Benchmark, names: Sequence[str], reason: str = "") -> None:
+    tasks = named(benchmark, names)
+    with History.editing(benchmark.records) as history:
+        for name in (task.id for task in tasks):
+            history.burned_by_hand[name] = reason or history.burned_by_hand.get(name, "")
+
+
+# A benchmark as it is now, beside its records. One of another version counts for nothing.
 
 _METRICS = {
     "score": "from 0 to 1, by each task's checks, statements or tests",
@@ -201,8 +251,8 @@ class RecordedBenchmark:
 
     @property
     def _run_command(self) -> str:
-        options = ["--model ID"] * (not self.benchmark.models)
-        options += ["--out NEW --reuse RUN"] * bool(self.history.periods)
+        options = ["--model ID"] if not self.benchmark.models else []
+        options += ["--out NEW --reuse RUN"] if self.history.periods else []
         return self.command("run", " ".join(options))
 
     @property

@@ -143,7 +143,7 @@ class Issue(Part):
         )
 
     def __str__(self) -> str:
-        said = f"{self.kind}, from {self.by}" + f": {self.text}" * bool(self.text)
+        said = f"{self.kind}, from {self.by}" + (f": {self.text}" if self.text else "")
         return f"[{self.id}] {self.task or 'The benchmark'}: {said}"
 
 

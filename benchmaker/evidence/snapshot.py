@@ -7,12 +7,11 @@ from pathlib import Path
 from typing import Any
 
 from benchmaker.errors import BadInput
-from benchmaker.evidence.checking.check import leaks
-from benchmaker.evidence.checking.wording import Prompts
+from benchmaker.evidence.check import leaks
 from benchmaker.evidence.gates import PROTOTYPE, doubts, gate, gates, validation
-from benchmaker.evidence.history import History
-from benchmaker.evidence.recorded import RecordedBenchmark
+from benchmaker.evidence.recorded import History, RecordedBenchmark
 from benchmaker.evidence.records import FORMAT, Freeze
+from benchmaker.evidence.wording import Prompts
 from benchmaker.runner.ledger import FILE, Ledger, opening, owning, reading
 from benchmaker.saving import refuse_newer
 from benchmaker.spec.arm import Arm

@@ -13,8 +13,8 @@ from benchmaker.evidence.findings import some
 from benchmaker.evidence.gates import PILOT, SUITE, Gate, gate, power
 from benchmaker.evidence.records import STAGES
 from benchmaker.evidence.snapshot import saved
-from benchmaker.plurals import counted
 from benchmaker.runner.ledger import reading
+from benchmaker.words import counted
 
 CEILING = 0.9
 
@@ -69,7 +69,7 @@ def _counts(kind: str, findings: list[str]) -> dict[str, Any]:
 def _harness(trials: pd.DataFrame) -> Iterator[str]:
     states = trials.status.value_counts()
     done = int(states.reindex(table.SCORED).sum())
-    subject = " on a simulated subject" * bool(trials.simulated.any())
+    subject = " on a simulated subject" if trials.simulated.any() else ""
     yield f"{done:,} of {counted(len(trials), 'planned trial')} reached an outcome{subject}."
     if faults := [f"{n:,} {name}" for name, n in states.items() if name in table.UNSCORED]:
         yield f"Without an outcome: {', '.join(faults).replace('_', ' ')}."

@@ -8,8 +8,8 @@ from pydantic import Field
 
 from benchmaker import table
 from benchmaker.evidence.records import Record
-from benchmaker.plurals import counted
 from benchmaker.spec.identity import identity
+from benchmaker.words import counted
 
 if TYPE_CHECKING:
     from benchmaker.analysis import Agreement
@@ -58,5 +58,5 @@ def in_words(found: "Agreement") -> str:
     kappa = f"Cohen's kappa is {found.kappa:.2f} (95% interval {found.low:.2f} to {found.high:.2f})"
     if pd.isna(found.kappa):
         kappa = "With one answer throughout, kappa is undefined"
-    few = f", as it takes {FEWEST_VOTES} votes" * (found.votes < FEWEST_VOTES)
+    few = f", as it takes {FEWEST_VOTES} votes" if found.votes < FEWEST_VOTES else ""
     return f"{agreed} {kappa}: {_MEANINGS[found.label]}{few}."

@@ -4,11 +4,20 @@ from collections.abc import Iterable, Sequence
 from dataclasses import replace
 from typing import ClassVar, NamedTuple, cast
 
-from benchmaker.grading.grade import Grade, GraderFault, Result, did_nothing, mean_of, why_no_credit
-from benchmaker.grading.grader import Context, Grader, Sample, Secrets
-from benchmaker.registry import WORK, load
+from benchmaker.grading.grader import (
+    Context,
+    Grade,
+    Grader,
+    GraderFault,
+    Result,
+    Sample,
+    Secrets,
+    did_nothing,
+    mean_of,
+    why_no_credit,
+)
 from benchmaker.spec.checks import Arguments, Check
-from benchmaker.subjects.answer import Answer
+from benchmaker.subjects.base import Answer
 
 CUT_OFF = {"truncated", "max_turns", "max_cost", "timeout", "failed"}
 
@@ -74,7 +83,7 @@ class Checks(Grader):
 async def grade_checks(checks: Sequence[Check], answer: Answer, context: Context) -> Grade:
     results = []
     for check in checks:
-        name = check.label or "not " * check.negate + (
+        name = check.label or ("not " if check.negate else "") + (
             _rule_of(check).default_label() or check.name
         )
         try:
@@ -97,7 +106,9 @@ async def _outcome(check: Check, answer: Answer, context: Context) -> Outcome:
     if forbids and answer.stop_reason in CUT_OFF:
         return Outcome(0, "cut off")
     if check.file:
-        text, missing = await load(WORK["file_text"])(context.task, answer, check.file)
+        from benchmaker.grading.trial_files import file_text
+
+        text, missing = await file_text(context.task, answer, check.file)
         if missing:
             return Outcome(0, missing)
         answer = replace(answer, text=text, stop_reason="stop")

@@ -1,19 +1,130 @@
-"""The one interface of all that grades an answer: checks, judges and suites of tests."""
+"""The one interface of all that grades an answer, and what a grader makes of one."""
 
 from abc import ABC, abstractmethod
 from collections.abc import Awaitable, Callable, Iterable, Sequence
 from dataclasses import dataclass
-from typing import Any, ClassVar, NamedTuple
+from statistics import fmean
+from typing import Any, ClassVar, NamedTuple, TypeVar
 
-from benchmaker.grading.grade import Grade
-from benchmaker.registry import GRADERS, WORK, load
+from benchmaker.errors import Failure
+from benchmaker.grading.reply_text import unfenced, visible
 from benchmaker.spec.agent import Sandboxing
 from benchmaker.spec.identity import identity
 from benchmaker.spec.model import Model
 from benchmaker.spec.task import Control, Task
-from benchmaker.subjects.answer import Answer, Files, ToolCall
-from benchmaker.subjects.base import Request
-from benchmaker.subjects.reasoning import final_answer
+from benchmaker.subjects.base import Answer, Files, Request, ToolCall, final_answer
+
+# What a grader makes of one answer.
+
+
+class Result(NamedTuple):
+    """Of one check, statement or test."""
+
+    name: str
+    score: float
+    critical: bool = False
+    detail: str = ""  # may hold the answer key
+    lenient: float | None = None  # with the form of the answer overlooked; None for a test
+    weight: float = 1
+
+
+@dataclass(frozen=True)
+class Grade:
+    score: float
+    results: Sequence[Result] = ()
+    critical_failure: bool = False
+    # Repo tasks
+    regressions: int | None = None
+    security_findings: int | None = None
+    tampered: bool | None = None
+    parts: Sequence[float] = ()  # what it adds to a mean with other graders; left out, its score
+    weights: Sequence[float] = ()  # of those parts; left out, 1 each
+
+
+def mean_of(results: Sequence[Result]) -> Grade:
+    failed = any(result.critical and result.score < 1 for result in results)
+    parts, weights = [one.score for one in results], [one.weight for one in results]
+    return Grade(fmean(parts, weights), results, failed, parts=parts, weights=weights)
+
+
+def combined(grades: Sequence[Grade]) -> Grade:
+    """Each check and each statement counts by its weight, and a whole suite of tests once."""
+    if len(grades) == 1:
+        return grades[0]
+    parts = [part for grade in grades for part in grade.parts or [grade.score]]
+    weights = [
+        w for grade in grades for w in grade.weights or ([1] if len(grade.parts) or 1 else [])
+    ]
+    return Grade(
+        fmean(parts, weights),
+        [result for grade in grades for result in grade.results],
+        any(grade.critical_failure for grade in grades),
+        next((one.regressions for one in grades if one.regressions is not None), None),
+        next((one.security_findings for one in grades if one.security_findings is not None), None),
+        next((one.tampered for one in grades if one.tampered is not None), None),
+        parts,
+        weights,
+    )
+
+
+def why_no_credit(answer: str, stop_reason: str) -> str | None:
+    """Saying nothing breaks no rule, and would otherwise pass whatever only forbids."""
+    if stop_reason == "refusal":
+        return "refusal"
+    return None if unfenced(visible(answer)).strip() else "empty reply"
+
+
+def did_nothing(answer: Answer) -> str | None:
+    """Why there is no work to grade. An agent that makes a file need not say anything."""
+    if answer.stop_reason != "refusal" and answer.files.diff:
+        return None
+    return why_no_credit(answer.text, answer.stop_reason)
+
+
+class Judgment(NamedTuple):
+    status: str
+    reason: str
+    verdict: str | None = None
+    verdict_swapped: str | None = None
+    arm_characters: int | None = None
+    baseline_characters: int | None = None
+
+
+class GraderFault(Failure):
+    """The grader could not tell, through no fault of the answer. The trial stays unscored."""
+
+    lasts = False
+
+
+class LastingGraderFault(GraderFault):
+    """Trying again would not help. The message says what would."""
+
+    lasts = True
+
+
+# A call may be put off until a batch has answered it. Its trial is then played again.
+
+Value = TypeVar("Value")
+
+
+class Deferred(Exception):
+    """The call is noted for the next batch."""
+
+
+async def each_of(independent: Iterable[Awaitable[Value]]) -> list[Value]:
+    """One after another. One that is put off does not hold up the rest, so all share a batch."""
+    found, deferred = [], False
+    for step in independent:
+        try:
+            found.append(await step)
+        except Deferred:
+            deferred = True
+    if deferred:
+        raise Deferred
+    return found
+
+
+# The one interface of all that grades an answer: checks, judges and suites of tests.
 
 VALID = ("reference", "differently_valid")  # the kinds of control that must get full credit
 
@@ -94,9 +205,11 @@ class Grader(ABC):
         ]
 
     def _answer_of(self, control: Control) -> Answer:
+        from benchmaker.grading.trial_files import files_of
+
         return Answer(
             final_answer(control.answer),
-            load(WORK["control_files"])(self.task, control) if control.files else Files(),
+            files_of(self.task, control) if control.files else Files(),
             tuple(ToolCall(call.name, call.input) for call in control.tool_calls),
             earlier=("(This reply is left out.)",) * len(self.task.turns),
         )
@@ -133,7 +246,3 @@ class Grader(ABC):
         }
         expected = "the expected output", self.task.expected_output or ""
         return Secrets(list(valid.values()), [*valid.items(), expected])
-
-
-def graders_for(task: Task) -> list[Grader]:
-    return [load(GRADERS[name])(task) for name in task.graded_by]

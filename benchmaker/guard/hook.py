@@ -12,8 +12,8 @@ from uuid import uuid4
 from pydantic import BaseModel, ConfigDict, Field, ValidationError
 from pydantic.alias_generators import to_camel
 
-from benchmaker.agents.sandbox.process import Finished, supervise
 from benchmaker.errors import BadInput
+from benchmaker.sandbox.process import Finished, supervise
 from benchmaker.spec.model import Model
 from benchmaker.subjects.keys import scrub, secrets_of
 

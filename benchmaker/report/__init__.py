@@ -3,12 +3,13 @@
 from importlib import import_module
 from typing import Any
 
-from benchmaker import plurals
+from benchmaker import words
 
 _HOMES = {
     "changed": ["what_changed"],
     "files": ["save", "settings_of"],
     "folders": ["folder_for"],
+    "guard": ["guard_challenge"],
     "layout": ["style"],
     "privacy": ["public"],
     "ranking": ["ranks"],
@@ -23,13 +24,12 @@ _HOMES = {
 
 def listed(value: Any) -> list[str]:
     """A notebook parameter as a list of names, since `papermill -p` can pass only one value."""
-    return [str(each) for each in plurals.listed(value)]
+    return [str(each) for each in words.listed(value)]
 
 
 def __getattr__(name: str) -> Any:
-    if name in ("guard", "guard_challenge"):  # the guard is a part of its own, which plugs in here
-        sections = import_module("benchmaker.guard.sections")
-        return sections if name == "guard" else sections.guard_challenge
+    if name == "guard":
+        return import_module(f"{__name__}.guard")
     for module, names in _HOMES.items():
         if name in names:
             return getattr(import_module(f"{__name__}.{module}"), name)

@@ -5,16 +5,15 @@ from typing import Any
 
 import pandas as pd
 
+from benchmaker import figures as formats
 from benchmaker.analysis import Result
 from benchmaker.analysis.differences import differences
 from benchmaker.analysis.intervals import ALPHA
-from benchmaker.display import formats
-from benchmaker.display.rows import records
-from benchmaker.display.text import shortened
-from benchmaker.plurals import counted
 from benchmaker.report import layout
 from benchmaker.report.layout import Section, section
+from benchmaker.table.records import records
 from benchmaker.table.work import calls_in
+from benchmaker.words import counted, shortened
 
 MAX_WORDS = 110  # of the findings that are not folded away
 MAX_FINDINGS = 30

@@ -1,19 +1,52 @@
-"""The settings of a report: those that were typed, and for the rest those of the last one."""
+"""The settings and the notebook of a report: as they were typed, or else as they last were."""
 
 import json
 import os
 import shlex
 from collections.abc import Sequence
+from contextlib import suppress
 from dataclasses import dataclass
+from hashlib import sha256
 from pathlib import Path
 from typing import Any
 
 from benchmaker.defaults import SMALLEST_EFFECT
+from benchmaker.errors import BadInput
 from benchmaker.options import is_given
 from benchmaker.outcome import notify
-from benchmaker.report import files, trust
+from benchmaker.report import files, notebooks
 from benchmaker.saving import write
 from benchmaker.spec.identity import identity
+
+# Which notebooks' code this user has asked to run.
+#
+# A run's folder names its notebook, and anyone may have written that folder. So what was asked for
+# is noted in the user's own data folder, which does not travel with a run.
+
+
+def grant(notebook: Path) -> None:
+    mark = _mark(notebook)
+    with suppress(OSError):  # with a read-only home, the notebook has to be named each time
+        mark.parent.mkdir(parents=True, exist_ok=True)
+        mark.touch()
+
+
+def is_granted(notebook: Path) -> bool:
+    with suppress(BadInput, OSError):
+        return notebook.is_file() and _mark(notebook).exists()
+    return False
+
+
+def _mark(notebook: Path) -> Path:
+    from jupyter_core.paths import jupyter_data_dir
+
+    # The tags count, as they decide where papermill puts the parameters.
+    cells = [cell for cell in notebooks.read(notebook).cells if cell.cell_type == "code"]
+    code = repr([(cell.source, cell.metadata.get("tags")) for cell in cells])
+    return Path(jupyter_data_dir(), "benchmaker", "trusted", sha256(code.encode()).hexdigest())
+
+
+# The settings of a report: those that were typed, and for the rest those of the last one.
 
 FILE = "report-settings.json"
 NAMES = ("baseline", "smallest_effect", "across_models", "worth", "name")
@@ -45,9 +78,9 @@ def choose(folder: Path | None, notebook: Path | None = None, **typed: Any) -> C
     kept = {name: value for name, value in last.items() if name not in typed}
     trusted = True
     if notebook:
-        trust.grant(notebook)
+        grant(notebook)
     elif folder and (notebook := _notebook_of(folder)):
-        if trusted := trust.is_granted(notebook):
+        if trusted := is_granted(notebook):
             kept["notebook"] = str(notebook)
         else:
             notify(

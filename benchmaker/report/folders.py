@@ -5,8 +5,8 @@ from pathlib import Path
 from tempfile import mkdtemp
 
 from benchmaker.errors import BadInput
-from benchmaker.formats.source import Source, parse
-from benchmaker.plurals import listed
+from benchmaker.importers.source import Source, parse
+from benchmaker.words import listed
 
 Given = Path | str | None
 

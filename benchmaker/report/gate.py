@@ -10,8 +10,8 @@ from benchmaker.analysis import Result, steps
 from benchmaker.analysis.intervals import ALPHA
 from benchmaker.errors import BadInput, suggestion
 from benchmaker.options import Demands
-from benchmaker.plurals import counted, on_model, points, with_interval
 from benchmaker.report import privacy
+from benchmaker.words import counted, on_model, points, with_interval
 
 _MOST_NAMED = 12
 
@@ -62,7 +62,8 @@ def _candidates(result: Result) -> pd.DataFrame:
 def _chosen(comparisons: pd.DataFrame, only: dict[str, list[str]]) -> list[Any]:
     for column, names in only.items():
         known = set(comparisons[column])
-        for name in set(names) - known:
+        if wrong := sorted(set(names) - known):
+            name = wrong[0]
             raise BadInput(f"--{column} `{name}` is in no comparison; {suggestion(name, known)}")
         if names:
             comparisons = comparisons[comparisons[column].isin(list(names))]
@@ -235,4 +236,4 @@ def _falls(tasks: pd.DataFrame) -> str:
 
 def _some(items: list[str]) -> str:
     more = len(items) - _MOST_NAMED
-    return ", ".join(items[:_MOST_NAMED]) + f" and {more:,} more" * (more > 0)
+    return ", ".join(items[:_MOST_NAMED]) + (f" and {more:,} more" if more > 0 else "")

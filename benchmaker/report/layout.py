@@ -11,11 +11,10 @@ import jinja2
 import pandas as pd
 from markupsafe import Markup, escape
 
-from benchmaker.display import formats
-from benchmaker.display.rows import records, values_of
-from benchmaker.display.text import shortened
-from benchmaker.plurals import counted
+from benchmaker import figures
 from benchmaker.resources import TEMPLATES
+from benchmaker.table.records import records, values_of
+from benchmaker.words import counted, shortened
 
 PAGE = 25  # items of a list that show at first
 MAX_ROWS = 500
@@ -54,7 +53,7 @@ def template(name: str) -> jinja2.Template:
 
 def tag(label: str) -> Markup:
     return Markup('<span class="bm-tag {}">{}</span>').format(
-        formats.tone(label), formats.marked(label)
+        figures.tone(label), figures.marked(label)
     )
 
 
@@ -84,7 +83,7 @@ def table(
         main = _fill(shown, pattern)
         if not any(main) or heading in needless:
             continue
-        numeric = any(spec in formats.NUMBERS for _, _, spec, _ in Formatter().parse(pattern))
+        numeric = any(spec in figures.NUMBERS for _, _, spec, _ in Formatter().parse(pattern))
         kind = ' class="n"' if numeric else ""
         name = escape(heading.removesuffix("?"))
         heads.append(f"<th{kind}>{name if tags is None else f'<button>{name}</button>'}</th>")
@@ -140,7 +139,7 @@ def _fill(frame: pd.DataFrame, pattern: str) -> list[str | None]:
 
 _HASH = '<code class="bm-whole" title="{0}">{0:.12}</code>'
 _WRITERS: dict[str, Any] = {
-    **formats.NUMBERS,
+    **figures.NUMBERS,
     "": lambda value: shortened(str(value), 300),
     "tag": tag,
     "html": Markup,
@@ -160,9 +159,9 @@ def _environment() -> jinja2.Environment:
         auto_reload=False,
     )
     environment.filters.update(
-        formats.NUMBERS,
+        figures.NUMBERS,
         tag=tag,
-        tone=formats.tone,
+        tone=figures.tone,
         records=records,
         plural=counted,
         with_code=with_code,

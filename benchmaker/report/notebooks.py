@@ -66,7 +66,8 @@ def parameters(usual: Path, copy: Path | None, given: dict[str, Any]) -> dict[st
             f"{copy}: has no cell tagged `parameters`, so it cannot be told what to report on; "
             f"start from a copy of {usual.name}."
         )
-    for name in (name for name, value in found.items() if is_given(value) and name not in known):
+    if wrong := [name for name, value in found.items() if is_given(value) and name not in known]:
+        name = wrong[0]
         raise BadInput(
             f"{copy}: has no parameter `{name}`, and would ignore it; start from a new copy of "
             f"{usual.name}."

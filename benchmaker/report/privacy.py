@@ -10,10 +10,10 @@ import pandas as pd
 
 from benchmaker import migrations, table
 from benchmaker.analysis.checks import checks_in
-from benchmaker.formats.files import quoted
-from benchmaker.plurals import counted
+from benchmaker.importers.files import quoted
 from benchmaker.registry import CHECKS
 from benchmaker.report.scrubbing import scrub, scrub_command
+from benchmaker.words import counted
 
 __all__ = ["named_like", "public", "public_name", "scrub", "scrub_command", "task_alias"]
 

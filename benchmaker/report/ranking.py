@@ -34,5 +34,5 @@ def ranked(rows: pd.DataFrame, noun: str, baseline: str) -> Section:
         (f"Over {baseline}", "{uplift:points}", "{against_baseline:tag}"),
         ("Cost of a trial", "{trial_cost:dollars}"),
     ]
-    needless = ["Model?"] * (rows.model.nunique() == 1)
+    needless = ["Model?"] if rows.model.nunique() == 1 else []
     return section("ranks", table=layout.table(rows, columns, needless=needless))

@@ -14,10 +14,10 @@ from matplotlib.axes import Axes
 
 from benchmaker import plots, table
 from benchmaker.analysis import Result, placebos, sentences
-from benchmaker.display.rows import records
-from benchmaker.display.text import shortened
 from benchmaker.report import layout, pictures
 from benchmaker.report.layout import Section, section
+from benchmaker.table.records import records
+from benchmaker.words import shortened
 
 CELL_BYTES = 2_400_000
 MATRIX_BYTES = 700_000
@@ -152,7 +152,7 @@ def cells(result: Result, links: Anchors | None = None) -> Section:
     shown = _linked(found[found.index.isin(kept)], links)
     listed = Counter(" ".join(labels[kept]).split())
     options = {
-        name: f"{name} ({count:,}{f'; {listed[name]:,} listed' * (listed[name] < count)})"
+        name: f"{name} ({count:,}{f'; {listed[name]:,} listed' if listed[name] < count else ''})"
         for name, count in sorted(Counter(" ".join(labels).split()).items())
     }
     tags, facets = layout.facets(shown, "model", "arm", "category", "metric")

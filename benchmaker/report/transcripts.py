@@ -10,14 +10,13 @@ from typing import Any
 import pandas as pd
 from markupsafe import Markup, escape
 
-from benchmaker import table
+from benchmaker import figures, table
 from benchmaker.analysis import Result
 from benchmaker.analysis.checks import checks_in as checks_in
-from benchmaker.display import formats
-from benchmaker.display.rows import records
-from benchmaker.plurals import counted
 from benchmaker.report.layout import Section, facets, section, template
+from benchmaker.table.records import records
 from benchmaker.table.work import calls_in, files_in
+from benchmaker.words import counted
 
 MAX_BYTES = 4_800_000
 MAX_TRIALS = 24_000
@@ -130,9 +129,9 @@ def _drop_work_past_its_room(trials: pd.DataFrame) -> None:
 def _took(trials: pd.DataFrame) -> pd.Series:
     """What each trial cost, in words. What is always nothing, or always one turn, is left out."""
     writers = {
-        "cost_usd": (0, formats.NUMBERS["dollars"]),
+        "cost_usd": (0, figures.NUMBERS["dollars"]),
         "turns": (1, lambda turns: counted(int(turns), "turn")),
-        "seconds": (0, lambda seconds: f"{formats.NUMBERS['number'](seconds)} s"),
+        "seconds": (0, lambda seconds: f"{figures.NUMBERS['number'](seconds)} s"),
     }
     said = pd.Series("", trials.index, "str")
     for name, (least, write) in writers.items():

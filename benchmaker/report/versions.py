@@ -10,12 +10,12 @@ from markupsafe import escape
 
 from benchmaker.analysis.caveat import as_json
 from benchmaker.analysis.versions import Versions
-from benchmaker.display.rows import records
-from benchmaker.display.text import shortened
 from benchmaker.report import files, layout, ranking
 from benchmaker.report.changed import what_changed
 from benchmaker.report.layout import Section, section
 from benchmaker.report.scrubbing import scrub
+from benchmaker.table.records import records
+from benchmaker.words import shortened
 
 Texts = Mapping[str, Mapping[str, str] | None]  # each version's files; None where none were kept
 
@@ -94,7 +94,7 @@ def _tasks(
         (later, "{mean:share}", "of {n:count}"),
         ("Beyond chance by itself", "{sure}"),
     ]
-    needless = ["Model?"] * (tasks.model.nunique() == 1)
+    needless = ["Model?"] if tasks.model.nunique() == 1 else []
     first = rows[notable[rows.index]]
     if len(first) > layout.PAGE // 2:  # as many gains as losses, where both are many
         first = first.groupby(first.change > 0).head(layout.PAGE // 4)
@@ -117,5 +117,10 @@ def _diff(old: Mapping[str, str], new: Mapping[str, str]) -> Iterator[tuple[str,
     for path in sorted(old.keys() | new.keys(), key=lambda path: (path != "SKILL.md", path)):
         before, after = (scrub(each.get(path, "")).splitlines() for each in (old, new))
         if lines := list(difflib.unified_diff(before, after, lineterm="", n=2))[2:]:
-            yield "file", path + " (new)" * (path not in old) + " (removed)" * (path not in new)
+            yield (
+                "file",
+                path
+                + (" (new)" if path not in old else "")
+                + (" (removed)" if path not in new else ""),
+            )
             yield from (({"+": "good", "-": "bad"}.get(line[0], ""), line) for line in lines)

@@ -2,35 +2,20 @@
 
 import os
 import re
-import subprocess
 import tempfile
 from pathlib import Path
 
-from benchmaker.agents.workspace.cache import own_folder
-from benchmaker.agents.workspace.files import list_files, read_file, write_files
 from benchmaker.errors import BadInput
+from benchmaker.git import git
 from benchmaker.spec.identity import identity
 from benchmaker.spec.tree import CLUTTER, MAX_BYTES, File, Tree
+from benchmaker.workspace.cache import own_folder
+from benchmaker.workspace.files import list_files, read_file, write_files
 
 _ADDRESS = re.compile(r"(https?|ssh|git|file)://.*|\w+@[\w.-]+:.*")
 
 # By git's name for it, so that many commits of one repository take little more memory than one.
 _contents: dict[bytes, bytes] = {}
-
-
-def git(folder: Path, *arguments: str, stdin: bytes = b"") -> bytes:
-    # In a hook, git's own variables would point every command at the hook's repository.
-    of_a_hook = ("GIT_DIR", "GIT_WORK_TREE", "GIT_INDEX_FILE")
-    env = {name: value for name, value in os.environ.items() if name not in of_a_hook}
-    try:
-        done = subprocess.run(
-            ["git", "-C", str(folder), *arguments], input=stdin, capture_output=True, env=env
-        )
-    except FileNotFoundError:
-        raise BadInput("this needs git; install it.") from None
-    if done.returncode:
-        raise BadInput(" ".join(done.stderr.decode(errors="replace").split())[-500:])
-    return done.stdout
 
 
 def repository_at(named: str, folder: Path, commit: str) -> Path:

@@ -7,17 +7,15 @@ from dataclasses import replace
 from typing import NamedTuple
 from weakref import WeakValueDictionary
 
-from benchmaker.agents.workspace.changes import against
 from benchmaker.errors import suggestion
-from benchmaker.grading.grade import GraderFault
-from benchmaker.repos.junit import by_short_name
+from benchmaker.grading.grader import GraderFault
 from benchmaker.repos.key import RepoKey
-from benchmaker.repos.pristine import is_test_code
-from benchmaker.repos.python_source import defined_tests, rewritten_tests
-from benchmaker.repos.suite import SuiteRun, run_suite
+from benchmaker.repos.pristine import defined_tests, is_test_code, rewritten_tests
+from benchmaker.repos.suite import SuiteRun, by_short_name, run_suite
 from benchmaker.spec.agent import Sandboxing
 from benchmaker.spec.repo import Workspace
 from benchmaker.spec.tree import Tree
+from benchmaker.workspace.files import against
 
 States = dict[str, str]  # by test: passed, failed or skipped
 
@@ -135,8 +133,8 @@ def _without_solution(
         unloaded = [path for path in files if is_test_code(path) and path.endswith(".py")]
         states = dict.fromkeys(unloaded, "failed")
     elif run.broke and (not listed or _never_started(run)):
-        fix = "" if _never_started(run) else "\nIf that is the bug, list `fail_to_pass`."
-        raise GraderFault(f"On the untouched repo, {run.broke}{fix}")
+        fix = "" if _never_started(run) else "If that is the bug, list `fail_to_pass`."
+        raise GraderFault(f"On the untouched repo, {run.broke}", fix=fix)
     for path in unloaded:
         if tests := defined_tests(files[path].content) if path.endswith(".py") else []:
             del states[path]
@@ -187,7 +185,9 @@ def _lists(
         fixed = set(to_fix)
         to_keep = [name for name in to_keep if name not in fixed]
     if not to_fix:
-        raise GraderFault("No test fails on the untouched repo; add one that the task must fix.")
+        raise GraderFault(
+            "No test fails on the untouched repo; add one that the task must fix.", "nothing-fails"
+        )
     return to_fix, to_keep
 
 

@@ -4,13 +4,12 @@ from abc import abstractmethod
 from collections.abc import Iterator
 from contextlib import contextmanager
 
-from benchmaker.agents.sandbox import SandboxFault
-from benchmaker.grading.grade import Grade, GraderFault
-from benchmaker.grading.grader import Context, Grader, Sample, Secrets
+from benchmaker.grading.grader import Context, Grade, Grader, GraderFault, Sample, Secrets
+from benchmaker.sandbox import SandboxFault
 from benchmaker.spec.agent import Sandboxing
-from benchmaker.spec.environment import Environment
+from benchmaker.spec.repo import Environment
 from benchmaker.spec.tree import Tree
-from benchmaker.subjects.answer import Answer, Files
+from benchmaker.subjects.base import Answer, Files
 
 UNTOUCHED = Sample("the untouched repo", "garbage", Answer())
 

@@ -5,25 +5,22 @@ from collections.abc import Iterable
 from statistics import fmean
 from typing import cast
 
-from benchmaker.agents.sandbox import SandboxFault
-from benchmaker.agents.workspace.changes import Changes, against, pack, unpack
-from benchmaker.grading.grade import Grade, GraderFault, Result
-from benchmaker.grading.grader import Context, Sample, Secrets
-from benchmaker.plurals import counted
+from benchmaker.grading.grader import Context, Grade, GraderFault, Result, Sample, Secrets
+from benchmaker.repos.conduct import TOO_LARGE, new_findings, tampering
 from benchmaker.repos.expected import Expected, expected_tests
 from benchmaker.repos.grader import UNTOUCHED, RepoGrader, secret_files, solved_by
-from benchmaker.repos.junit import by_short_name
 from benchmaker.repos.key import RepoKey
 from benchmaker.repos.pristine import Pristine
-from benchmaker.repos.security import TOO_LARGE, new_findings
-from benchmaker.repos.suite import NOT_SEEN_TO_FAIL, SuiteRun, run_suite
-from benchmaker.repos.tampering import tampering
+from benchmaker.repos.suite import NOT_SEEN_TO_FAIL, SuiteRun, by_short_name, run_suite
+from benchmaker.sandbox import SandboxFault
 from benchmaker.spec.agent import Sandboxing
 from benchmaker.spec.identity import identity
 from benchmaker.spec.task import Task
 from benchmaker.spec.tree import Tree
-from benchmaker.subjects.answer import Answer, Files
+from benchmaker.subjects.base import Answer, Files
 from benchmaker.table.trials import NOTHING_PLANTED
+from benchmaker.words import counted
+from benchmaker.workspace.files import Changes, against, pack, unpack
 
 MAX_LISTED = 100  # findings, and signs of tampering
 _UNGUARDED = (
@@ -82,7 +79,7 @@ class Suite(RepoGrader):
         expected = await expected_tests(self.task.workspace, self.key, context.sandbox)
         remarks = [] if expected.planted else [_UNGUARDED]
         if names := expected.left_out:
-            listed = ", ".join(names[:20]) + " and others" * (len(names) > 20)
+            listed = ", ".join(names[:20]) + (" and others" if len(names) > 20 else "")
             counts = counted(len(names), "test")
             remarks.append(
                 f"left out of the score, for failing with the solution too: {counts} ({listed})."

@@ -3,7 +3,7 @@
 from collections.abc import Mapping
 from dataclasses import dataclass, field
 from functools import cached_property
-from typing import Annotated, ClassVar, Literal, NamedTuple, Self
+from typing import Annotated, Literal, NamedTuple, Self
 
 from pydantic import AfterValidator, PositiveFloat, model_validator
 
@@ -66,8 +66,6 @@ class RepoControl(NamedTuple):
 class RepoKey:
     """How the agent's changes are graded. The agent never sees it."""
 
-    graded_by: ClassVar[str] = "suite"
-
     hidden: Tree
     testing: Testing = field(default_factory=Testing)
     solution: Tree | None = None
@@ -81,3 +79,9 @@ class RepoKey:
     def reading(self) -> str:
         """How this release finds the tests that count, in which the solution has a say."""
         return f"1.{self.solution.identity}" if self.solution else "1"
+
+    @property
+    def grader(self) -> type:
+        from benchmaker.repos.grading import Suite
+
+        return Suite

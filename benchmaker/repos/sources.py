@@ -3,8 +3,8 @@
 from pathlib import Path
 from typing import Any
 
-from benchmaker.repos.harbor.tasks import is_harbor_task, read_harbor_task
-from benchmaker.repos.swebench.tasks import hub_files, is_instances, read_instances
+from benchmaker.repos.harbor import is_harbor_task, read_harbor_task
+from benchmaker.repos.swebench import hub_files, is_instances, read_instances
 from benchmaker.repos.tasks import is_repo_task, read_repo_task
 from benchmaker.spec.sources import TaskSource
 from benchmaker.spec.task import Task

@@ -1,23 +1,122 @@
-"""A trial's calls, each paid for once: a step that the ledger has answered is never asked again."""
+"""A trial's calls. Each is paid for once, waits for the budget, and is retried after a fault."""
 
 import asyncio
+import math
+import random
 import time
-from collections.abc import Callable
+from collections.abc import AsyncIterator, Callable
+from contextlib import asynccontextmanager, suppress
 from functools import partial
 from typing import Any, Literal
 
 from benchmaker.grading.grader import Ask
 from benchmaker.runner.budget import Budget, Stop
 from benchmaker.runner.executor import Executor
-from benchmaker.runner.health import Health
 from benchmaker.runner.ledger import Ledger
 from benchmaker.runner.plan import Trial
-from benchmaker.runner.warming import Warming
 from benchmaker.spec.model import Model
 from benchmaker.subjects.base import Fault, Reply, Request, Usage
 from benchmaker.subjects.families import output_limit
 from benchmaker.subjects.messages import LONG_REPLY
 from benchmaker.subjects.prices import cost_of_call, terms_now
+
+# Whether a subject is answering, and how long to wait for it when it is not.
+
+FIRST_WAIT = 0.25
+LONGEST_WAIT = 15
+
+
+class Health:
+    def __init__(self, label: str, patience: float) -> None:
+        self._label, self._patience = label, patience
+        self.answered_at = 0.0
+        self.stopped: str | None = None  # why
+        self.failing: str | None = None  # the last fault, until a call is answered
+        self.unusable = False
+        self._failing_since: float | None = None
+        self._faults = 0
+        self._paused_until = 0.0
+
+    async def ready(self, wait: float = 0) -> None:
+        """Wait out a back-off and any Retry-After, which binds every call to this subject."""
+        earliest = time.monotonic() + wait
+        while (
+            not self.stopped and (left := max(earliest, self._paused_until) - time.monotonic()) > 0
+        ):
+            await asyncio.sleep(min(left, 0.25))
+        if self.stopped:
+            raise Stop(self.stopped)
+
+    def answered(self) -> None:
+        self.answered_at, self._failing_since, self._faults = time.monotonic(), None, 0
+        self.failing = None
+
+    def failed(self, fault: Fault, launched: float, tries: int) -> float:
+        """How long this call should back off. Raises Stop once patience has run out."""
+        now = time.monotonic()
+        if self._failing_since is None:
+            self._failing_since = (
+                max(launched, self.answered_at) if fault.kind == "timeout" else now
+            )
+        self._faults += 1
+        self.failing = f"{self._label}: {fault}"
+        left = self._failing_since + self._patience - now
+        if fault.kind == "fatal":
+            self.unusable = True
+            self.stop(f"{self._label} cannot be used: {fault}")
+        if fault.retry_after == math.inf:
+            self.stop(f"{self._label} is out of credit; add some, and run this again: {fault}")
+        if (fault.retry_after or 0) > max(left, 0):
+            self.stop(f"{self._label} asks to wait {fault.retry_after:.0f} s: {fault}")
+        if left <= 0 and self._faults > 1:
+            self.stop(f"{self._label} has not answered for {self._patience - left:.0f} s: {fault}")
+        if fault.retry_after:
+            self._paused_until = max(self._paused_until, now + fault.retry_after)
+        backoff = min(LONGEST_WAIT, FIRST_WAIT * 2.0 ** min(tries - 1, 10))
+        return min(backoff * random.uniform(0.75, 1.25), max(left, 0))
+
+    def stop(self, why: str) -> None:
+        self.stopped = self.stopped or why
+        raise Stop(self.stopped)
+
+
+# Lets one call put a long system prompt in the provider's cache, before the rest are sent.
+#
+# Otherwise every call of the first flight would pay to write it.
+
+SHORTEST_CACHED = 1500  # bytes; no provider caches under 512 tokens
+LONGEST_WARMING = 20  # seconds; the entry exists once the reply has begun, however long it runs
+
+
+class Warming:
+    def __init__(self) -> None:
+        self._warm: set[tuple[str, str]] = set()
+        self._under_way: dict[tuple[str, str], asyncio.Event] = {}
+
+    def is_cold(self, model: Model, request: Request) -> bool:
+        if not (request.system and model.traits.hosted):
+            return False
+        shared = request.system[0]
+        return (model.key, shared) not in self._warm and len(shared.encode()) >= SHORTEST_CACHED
+
+    @asynccontextmanager
+    async def in_turn(self, model: Model, request: Request) -> AsyncIterator[None]:
+        """Around a cold call. If the first one fails, the next takes its place."""
+        prefix = model.key, request.system[0]
+        with suppress(TimeoutError):
+            async with asyncio.timeout(LONGEST_WARMING):
+                while prefix not in self._warm and prefix in self._under_way:
+                    await self._under_way[prefix].wait()
+        self._under_way.setdefault(prefix, asyncio.Event())
+        try:
+            yield
+            self._warm.add(prefix)
+        finally:
+            if ended := self._under_way.pop(prefix, None):
+                ended.set()
+
+
+# A trial's calls, each paid for once: a step that the ledger has answered is never asked again.
 
 TRIES = 5  # and then the trial makes way for the others
 MIN_TIMEOUT = 10
@@ -100,7 +199,9 @@ class Calls:
                 return read(reply.text)
             except ValueError:
                 self._ledger.attempts.mark_unreadable(trial.id, step)
-                cut = "[cut off; raise its `max_tokens`] " * (reply.stop_reason == "truncated")
+                cut = (
+                    "[cut off; raise its `max_tokens`] " if reply.stop_reason == "truncated" else ""
+                )
                 raise ValueError(cut + reply.text[:200]) from None
 
         return ask

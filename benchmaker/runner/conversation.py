@@ -1,25 +1,22 @@
-"""Plays one trial: the prompt, its follow-ups and the panel's rounds.
-
-Every call is a named step that the ledger remembers, so playing a trial again costs nothing and
-gives the same conversation. That is how a run resumes.
-"""
+"""Plays one trial: the prompt, its follow-ups and the panel's rounds."""
 
 from collections.abc import Sequence
 from dataclasses import dataclass, field, replace
 from itertools import count, takewhile
 from typing import TypeVar
 
-from benchmaker.registry import ARMS, load
+from pydantic import BaseModel, StrictBool
+
+from benchmaker.grading.grader import each_of
+from benchmaker.grading.verdicts import prompt, verdict
 from benchmaker.runner.calls import Calls
 from benchmaker.runner.ledger import Ledger
-from benchmaker.runner.plan import Trial
-from benchmaker.spec.arm import Arm
+from benchmaker.runner.plan import Trial, verifiers_of
+from benchmaker.spec.arm import Arm, Verifier
 from benchmaker.spec.model import Model
 from benchmaker.spec.task import Task
-from benchmaker.subjects.answer import Answer, Files
-from benchmaker.subjects.base import Message, Reply, Request
+from benchmaker.subjects.base import Answer, Files, Message, Reply, Request, final_answer
 from benchmaker.subjects.hosted import calls_in
-from benchmaker.subjects.reasoning import final_answer
 
 Item = TypeVar("Item")
 
@@ -107,8 +104,12 @@ async def converse(trial: Trial, calls: Calls, ledger: Ledger) -> Conversation:
             request = with_files(replace(request, arm=arm), task, held)
         elif task.attachments:
             request = replace(request, images=task.attached_images())
-        if model.traits.loop and (model.is_agent or arm.delivery_to(model) == "discovered"):
-            reply: Reply = await load(model.traits.loop)(trial, calls, ledger, step, request)
+        if model.answers_by:
+            reply: Reply = await model.answers_by(trial, calls, ledger, step, request)
+        elif model.traits.hosted and (model.is_agent or arm.delivery_to(model) == "discovered"):
+            from benchmaker.agents.builtin import answer
+
+            reply = await answer(trial, calls, ledger, step, request)
         else:
             reply = await calls.ask(trial, "subject", step, model, request)
         held.messages.append(Message("assistant", reply.text))
@@ -118,7 +119,7 @@ async def converse(trial: Trial, calls: Calls, ledger: Ledger) -> Conversation:
     for number, text in enumerate(messages_of(model, arm, task)):
         held.replies.append(await say(f"turn/{number}", text))
     for number in range(1, arm.panel.rounds if arm.panel else 0):
-        if not (objections := await load(ARMS["panel"])(trial, calls, held, number)):
+        if not (objections := await sent_back(trial, calls, held, number)):
             break
         held.revisions.append(await say(f"revision/{number}", objections))
     return held
@@ -142,3 +143,46 @@ def recall(trial: Trial, calls: Calls) -> Conversation:
 def with_files(request: Request, task: Task, held: Conversation) -> Request:
     changes = held.final.changes if held.replies else None
     return replace(request, attachments=task.attachments, workspace=task.workspace, changes=changes)
+
+
+# A panel: verifiers that accept an answer, or send it back with their reasons.
+
+MAX_REASON = 4000  # characters that one verifier may send back
+
+
+class Review(BaseModel):
+    reason: str = ""
+    accept: StrictBool
+
+
+async def sent_back(trial: Trial, calls: Calls, held: Conversation, round_: int) -> str | None:
+    """The message that asks for another answer, or None where this one stands."""
+    if held.final.exhausted:  # an agent that used up its own limits gets no more this way
+        return None
+    reasons = await _objections(trial, calls, held, round_)
+    return prompt("send_back", reasons=reasons) if reasons else None
+
+
+async def _objections(trial: Trial, calls: Calls, held: Conversation, round_: int) -> list[str]:
+    """Each verifier sees the task and the answer afresh: no key, no skill, no other's opinion."""
+    task, final = trial.task, held.final
+    asked = held.messages[: 2 * len(task.messages) - 1]
+    answer = final.text + (f"\n\nChanges made:\n{final.diff}" if final.diff else "")
+
+    async def objection(number: int, verifier: Verifier, subject: Model) -> str | None:
+        step = f"verify/{round_}/{number}"
+        files = with_files(Request(()), task, held) if subject.is_agent else Request(())
+        if verifier.command:
+            request = replace(files, messages=(Message("user", final.text),), verifying=True)
+            reply = await calls.ask(trial, "verifier", step, subject, request)
+            if reply.stop_reason == "failed" or reply.exhausted:
+                return reply.text.strip()[-MAX_REASON:] or "A check failed."
+            return None
+        text = prompt(
+            "verify", system=task.system, conversation=asked, answer=answer, brief=verifier.brief
+        )
+        review = await verdict(calls.asker(trial, "verifier", subject), step, Review, text, files)
+        return None if review.accept else review.reason[:MAX_REASON] or "It was not accepted."
+
+    panel = enumerate(verifiers_of(trial.model, trial.arm))
+    return [why for why in await each_of(objection(n, *one) for n, one in panel) if why]

@@ -4,12 +4,9 @@ import math
 import time
 from typing import Any, Protocol
 
-from benchmaker.grading.grade import Grade
-from benchmaker.grading.grader import Context, Grader
-from benchmaker.registry import load
+from benchmaker.grading.grader import Context, Grade, Grader
 from benchmaker.spec.model import Model
-from benchmaker.subjects.answer import Answer, ToolCall
-from benchmaker.subjects.base import Fault, Reply, Request, Subject
+from benchmaker.subjects.base import Answer, Fault, Reply, Request, Subject, ToolCall
 from benchmaker.subjects.keys import scrub, secrets_of
 
 MAX_DEPTH = 50  # of a tool call's input
@@ -35,7 +32,7 @@ class LocalExecutor:
 
     def _open(self, model: Model) -> tuple[Subject, list[str]]:
         if model.key not in self._opened:
-            self._opened[model.key] = load(model.traits.target)(model), secrets_of(model)
+            self._opened[model.key] = model.subject_class(model), secrets_of(model)
         return self._opened[model.key]
 
     async def slots(self) -> int | None:

@@ -11,7 +11,6 @@ import numpy as np
 import pandas as pd
 
 from benchmaker import table
-from benchmaker.registry import WORK, load
 from benchmaker.runner.ledger import Ledger, reading
 from benchmaker.runner.ledger.results import TOKENS, Rows
 from benchmaker.subjects.base import served
@@ -96,7 +95,9 @@ def _work(ledger: Ledger) -> dict[str, "pd.Series[str]"]:
             by_trial[trial][step] = calls
     columns = {"calls_made": {trial: _calls(turns.values()) for trial, turns in by_trial.items()}}
     if first := next(changes := ledger.results.final_changes(), None):
-        columns["files_made"] = load(WORK["listings"])(chain([first], changes))
+        from benchmaker.runner.made_files import listings
+
+        columns["files_made"] = listings(chain([first], changes))
     return {name: pd.Series(cells, dtype="str") for name, cells in columns.items() if cells}
 
 
@@ -105,9 +106,11 @@ def _calls(turns: Iterable[str]) -> str:
     listed = []
     for name, given, failed in calls[:MAX_CALLS]:
         text = json.dumps(given, ensure_ascii=False)
-        text = text[:MAX_INPUT] + " [...]" * (len(text) > MAX_INPUT)
+        text = text[:MAX_INPUT] + (" [...]" if len(text) > MAX_INPUT else "")
         listed.append({"name": name, "input": text, "failed": failed})
-    return json.dumps(listed + [{"more": len(calls) - MAX_CALLS}] * (len(calls) > MAX_CALLS))
+    return json.dumps(
+        listed + ([{"more": len(calls) - MAX_CALLS}] if len(calls) > MAX_CALLS else [])
+    )
 
 
 def _frame(rows: Rows) -> pd.DataFrame:

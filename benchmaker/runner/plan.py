@@ -9,10 +9,10 @@ from typing import TYPE_CHECKING, Any, NamedTuple
 
 from benchmaker.defaults import PROFILE
 from benchmaker.errors import BadInput, suggestion
-from benchmaker.registry import ARMS, load
 from benchmaker.spec.agent import Sandboxing
 from benchmaker.spec.arm import Arm, Verifier
 from benchmaker.spec.benchmark import Benchmark, prompt_text
+from benchmaker.spec.discovery import refuse_unoffered
 from benchmaker.spec.identity import identity
 from benchmaker.spec.model import Model
 from benchmaker.spec.task import Task
@@ -104,7 +104,7 @@ def make_plan(
     for model in benchmark.models:
         for arm in benchmark.arms.values():
             if arm.skills and arm.delivery_to(model) == "discovered":
-                load(ARMS["delivery"])(model, arm, benchmark.tasks)
+                refuse_unoffered(model, arm, benchmark.tasks)
     return plan
 
 

@@ -41,8 +41,8 @@ def shortfall(ledger: Ledger) -> Shortfall | None:
     pairs = ledger.judgments.count_due(ledger.get("baseline"))
     if not trials and not pairs:
         return None
-    left = [f"{trials:,} of {ledger.trials.count():,} trials have no outcome"] * bool(trials)
-    left += [f"{pairs:,} pairs are not judged"] * bool(pairs)
+    left = [f"{trials:,} of {ledger.trials.count():,} trials have no outcome"] if trials else []
+    left += [f"{pairs:,} pairs are not judged"] if pairs else []
     why = ledger.get("stopped") or ledger.trials.an_error() or ledger.judgments.an_error()
     if waiting := ledger.batches.count_waiting():
         left.append(f"{waiting:,} calls are in a batch that has not been collected")

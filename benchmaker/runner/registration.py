@@ -1,23 +1,59 @@
-"""Enters a plan in the ledger, or refuses it where it would mix two different measurements."""
+"""Enters a plan in the ledger, or refuses it where it would mix two measurements."""
 
 import os
 import platform
 import uuid
-from collections.abc import Collection
+from collections.abc import Collection, Iterable
+from hashlib import sha256
 from importlib.metadata import version
-from pathlib import Path
+from pathlib import Path, PurePosixPath
 from typing import Any
 
 from benchmaker.errors import BadInput
-from benchmaker.runner import arm_texts
-from benchmaker.runner.ledger import Ledger, now
-from benchmaker.runner.ledger.inputs import SavedCondition, SavedTask
-from benchmaker.runner.ledger.trials import Names
+from benchmaker.runner.ledger import Ledger, now, reading
+from benchmaker.runner.ledger.trials import Names, SavedCondition, SavedTask
 from benchmaker.runner.plan import PROFILES, Plan, Trial, condition
+from benchmaker.spec.arm import Arm
 from benchmaker.spec.benchmark import Benchmark
 from benchmaker.spec.identity import identity
 from benchmaker.spec.task import Task
 from benchmaker.spec.validation import Problems
+
+# What each arm said when it was run, so that two versions can be set side by side later.
+
+_MOST_BYTES = 1_000_000  # of one arm
+# Settings files are left out, since they are where people keep keys.
+_PROSE_AND_CODE = {".md", ".mdc", ".txt", ".rst", ".j2", ".py", ".sh", ".js", ".ts"}
+
+
+def save(ledger: Ledger, arms: Iterable[Arm]) -> None:
+    """Under each arm's identity, so that a text can never be taken for another version's."""
+    for arm in arms:
+        if ledger.get(key := f"arm {arm.identity}") is None:
+            ledger.set(**{key: _texts(arm)})
+
+
+def read(run: Path, identity: str) -> dict[str, str] | None:
+    """By path. None for a run of Benchmaker 0.1, which kept no texts."""
+    with reading(run, checked=False) as ledger:
+        texts: dict[str, str] | None = ledger.get(f"arm {identity}")
+    return texts
+
+
+def _texts(arm: Arm) -> dict[str, str]:
+    """A file that is not kept has a line in its place, which differs if the file does."""
+    files = {path: file.content for tree in arm.added for path, file in tree.files.items()}
+    texts, room = {}, _MOST_BYTES
+    for path, content in sorted(files.items(), key=lambda item: len(item[1])):
+        readable = PurePosixPath(path).suffix.lower() in _PROSE_AND_CODE or path.startswith("its `")
+        if readable and (room := room - len(content)) >= 0:
+            texts[path] = content.decode(errors="replace")
+        else:
+            texts[path] = f"({len(content):,} bytes, not kept; {sha256(content).hexdigest()[:8]})"
+    return texts
+
+
+# Enters a plan in the ledger, or refuses it where it would mix two different measurements.
 
 _SCORED_BY_ANOTHER_RELEASE = (
     "This run was scored by a Benchmaker that read replies differently; run `benchmaker rescore` "
@@ -72,7 +108,7 @@ def register_plan(
             },
         )
         describe(ledger, folder, benchmark)
-        arm_texts.save(ledger, benchmark.arms.values())
+        save(ledger, benchmark.arms.values())
     ids = ledger.trials.ids()
     return [Trial(ids[names], *parts) for names, parts in zip(due, plan.in_order(), strict=True)]
 

@@ -4,20 +4,19 @@ import asyncio
 import os
 import time
 from pathlib import Path
-from typing import cast
 
 from benchmaker.errors import BadInput
 from benchmaker.options import Options, path_or_none
-from benchmaker.registry import BATCH, CLUSTER, DRY_RUN, REPRICE, REUSE, load
 from benchmaker.runner.budget import Budget
 from benchmaker.runner.calls import Calls
 from benchmaker.runner.executor import Executor, LocalExecutor
 from benchmaker.runner.ledger import Ledger, owning
 from benchmaker.runner.plan import Plan, Trial
+from benchmaker.runner.preview import DryExecutor
 from benchmaker.runner.progress import Progress
 from benchmaker.runner.registration import register_plan
-from benchmaker.runner.rounds import run_rounds
-from benchmaker.runner.scheduler import Scheduler
+from benchmaker.runner.reuse import reprice, reuse
+from benchmaker.runner.scheduler import Scheduler, run_rounds
 from benchmaker.runner.scoring import Scoring
 from benchmaker.spec.benchmark import Limits
 from benchmaker.spec.validation import Problems
@@ -35,9 +34,9 @@ async def run_plan(plan: Plan, folder: Path, options: Options) -> None:
         with owning(folder) as ledger:
             trials = register_plan(ledger, folder, plan, versions, options.dry_run)
             if options.reuse or plan.similar:
-                load(REUSE)(ledger, folder, path_or_none(options.reuse), plan.similar)
+                reuse(ledger, folder, path_or_none(options.reuse), plan.similar)
             if ledger.attempts.first_started():
-                load(REPRICE)(ledger, trials, plan.benchmark)
+                reprice(ledger, trials, plan.benchmark)
             await _run_trials(plan, trials, ledger, executor, options)
     finally:
         await executor.close()
@@ -45,9 +44,11 @@ async def run_plan(plan: Plan, folder: Path, options: Options) -> None:
 
 def _open_executor(plan: Plan, options: Options) -> Executor:
     if options.dry_run:
-        return cast(Executor, load(DRY_RUN)(plan.tasks))
+        return DryExecutor(plan.tasks)
     if options.scheduler:
-        return cast(Executor, load(CLUSTER)(options.scheduler))
+        from benchmaker.backends.cluster import ClusterExecutor
+
+        return ClusterExecutor(options.scheduler)
     return LocalExecutor()
 
 
@@ -74,7 +75,9 @@ async def _run_trials(
     budget = Budget(Limits() if options.dry_run else plan.benchmark.given.budget, ledger)
     calls = Calls(ledger, executor, budget, options.patience)
     if options.batch and not options.dry_run:
-        calls = load(BATCH)(ledger, executor, budget, options.patience, plan.subjects())
+        from benchmaker.backends.batch import BatchCalls
+
+        calls = BatchCalls(ledger, executor, budget, options.patience, plan.subjects())
     scoring = Scoring(plan.benchmark, ledger, calls, executor)
     scheduler = Scheduler(scoring, trials, plan.baseline)
     began, before, planned = time.monotonic(), len(scheduler.answered), ledger.trials.count()

@@ -1,4 +1,4 @@
-"""The one loop that keeps trials and judgments in flight, here or on a cluster."""
+"""The one loop that keeps trials and judgments in flight, all at once or in rounds."""
 
 import asyncio
 import time
@@ -6,14 +6,14 @@ from collections import Counter, deque
 from collections.abc import Iterable, Sequence
 from typing import NamedTuple
 
-from benchmaker.grading.deferring import Deferred
-from benchmaker.grading.grade import GraderFault
+from benchmaker.grading.grader import Deferred, GraderFault, Judgment
 from benchmaker.runner.budget import Stop
 from benchmaker.runner.calls import Unanswered
-from benchmaker.runner.ledger.scores import Judgment
-from benchmaker.runner.plan import Trial
+from benchmaker.runner.plan import StopRule, Trial
 from benchmaker.runner.scoring import Scoring
 from benchmaker.subjects.base import Fault
+
+# The one loop that keeps trials and judgments in flight, here or on a cluster.
 
 FAILURES_IN_A_ROW = 20  # of rejected requests or unreadable grades: the set-up is wrong, so stop
 REJECTED_FROM_THE_START = 5  # tasks of an arm that has no answer: the server will take none
@@ -173,3 +173,33 @@ def _condition(trial: Trial) -> tuple[str, str]:
 
 def _round(trial: Trial) -> tuple[str, str, int]:
     return trial.model.label, trial.task.id, trial.repeat
+
+
+# Runs a plan's trials: all at once, or in the rounds that a stopping rule asks for.
+
+
+async def run_rounds(
+    scheduler: Scheduler, scoring: Scoring, trials: list[Trial], rule: StopRule | None
+) -> None:
+    ledger, calls, judge = scoring.ledger, scoring.calls, scoring.benchmark.judge
+    planned = {trial.id for trial in trials}
+    # What the rule saved of other models or tasks than this command's stays saved.
+    ledger.trials.mark(planned & ledger.trials.not_needed(), "not_launched")
+    if not rule:
+        if ledger.get("stop_rule"):
+            ledger.disclose("This run used early stopping, and was then carried on without it.")
+        await scheduler.run(trials)
+        if not ledger.trials.not_needed():
+            ledger.set(stop_rule=None)
+        return
+    ledger.set(stop_rule=rule.name)
+    due, tried = ledger.trials.begun(), set[int]()
+    while True:
+        await scheduler.run(trial for trial in trials if trial.id in due)
+        tried |= due
+        wanted = set(rule.next_round(ledger))
+        ledger.trials.spare_models_without(wanted)
+        # With no judge, more answers would be paid for that the rule might have saved.
+        unjudged = judge and judge.key in calls.health and calls.health[judge.key].stopped
+        if calls.stopped or unjudged or not (due := wanted & planned - tried):
+            return

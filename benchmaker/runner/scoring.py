@@ -5,19 +5,26 @@ from dataclasses import dataclass, field, replace
 from functools import cached_property
 
 from benchmaker.grading.checks import labels_of
-from benchmaker.grading.deferring import each_of
-from benchmaker.grading.grade import Grade, LastingGraderFault, combined
-from benchmaker.grading.grader import VALID, Context, Grader, graders_for
-from benchmaker.registry import JUDGE_PAIR, load
+from benchmaker.grading.grader import (
+    VALID,
+    Context,
+    Grade,
+    Grader,
+    Judgment,
+    LastingGraderFault,
+    combined,
+    each_of,
+)
+from benchmaker.grading.graders import graders_for
+from benchmaker.grading.judges import judge_pair
 from benchmaker.runner.calls import Calls
 from benchmaker.runner.conversation import Conversation, converse, recall
 from benchmaker.runner.executor import Executor
 from benchmaker.runner.ledger import Ledger
-from benchmaker.runner.ledger.scores import Judgment
 from benchmaker.runner.ledger.trials import Ending
 from benchmaker.runner.plan import Trial
 from benchmaker.spec.benchmark import Benchmark
-from benchmaker.subjects.answer import Answer
+from benchmaker.subjects.base import Answer
 
 
 @dataclass
@@ -134,7 +141,7 @@ class Scoring:
         task, ask = trial.task, self.calls.asker(trial, "judge", self.benchmark.judge)
         ours, theirs = (recall(one, self.calls).answer for one in (trial, baseline))
         step = f"compare/{self.benchmark.grader_identity(task)}"
-        found = await load(JUDGE_PAIR)(ask, step, task, self.benchmark.judge, ours, theirs)
+        found = await judge_pair(ask, step, task, self.benchmark.judge, ours, theirs)
         self.record_judgment(trial, baseline, found)
 
     def record_judgment(self, trial: Trial, baseline: Trial, found: Judgment) -> None:

@@ -1,19 +1,84 @@
-"""From a benchmark's `arms:` to arms, with every file that they name read into memory."""
+"""From a benchmark's `arms:` to arms, with every file that they name and their placebos."""
 
 import re
-from collections.abc import Collection, Iterator, Sequence
+from collections.abc import Collection, Iterator, Mapping, Sequence
 from dataclasses import replace
+from functools import cache
 from pathlib import Path
 
 from benchmaker.errors import BadInput, suggestion
-from benchmaker.registry import ARMS, load
+from benchmaker.resources import TEMPLATES
 from benchmaker.spec.arm import Arm, ArmSettings, TextFile
-from benchmaker.spec.arm_paths import ArmPaths
+from benchmaker.spec.arm_paths import ArmPaths, paths_at
+from benchmaker.spec.harness import read_harness
 from benchmaker.spec.reading import as_text, read_bytes
-from benchmaker.spec.skill import Skill, read_skill, skills_among
+from benchmaker.spec.repo import is_instruction
+from benchmaker.spec.skill import Skill, instructions_in, read_skill, skills_among
 from benchmaker.spec.task import Task
 from benchmaker.spec.templates import Template
-from benchmaker.spec.tree import Tree
+from benchmaker.spec.tree import File, Tree
+from benchmaker.spec.validation import Problems
+
+# An arm as long as another and of no use, to show what mere length does to a model.
+
+
+def fill_in_placebos(
+    arms: dict[str, Arm], given: Mapping[str, ArmSettings], path: Path, problems: Problems
+) -> None:
+    """`arms` are those of `given` that could be read."""
+    for name, settings in given.items():
+        with problems.gathering(f"{path}: arms.{name}: placebo: "):
+            if settings.placebo and settings.settings("placebo"):
+                raise BadInput("takes all its settings from that arm; remove the others.")
+            if settings.placebo in arms:
+                arms[name] = _placebo_for(name, arms[settings.placebo])
+            elif settings.placebo and settings.placebo not in given:
+                raise BadInput(f"no arm has that name; {suggestion(settings.placebo, arms)}")
+
+
+def _placebo_for(name: str, real: Arm) -> Arm:
+    """It reaches the model in the same ways. Scripts, hooks and settings are left out."""
+    instructions = {
+        path: File(_filler(len(file.content)).encode())
+        for path, file in (real.files.files if real.files else {}).items()
+        if is_instruction(path) and path.endswith((".md", ".mdc")) and "/skills/" not in path
+    }
+    if real.placebo_of or not (real.skills or real.system or instructions):
+        raise BadInput(f"`{real.name}` has no skill, `system` or instruction file to stand in for.")
+    return Arm(
+        name,
+        skills=tuple(map(_hollow, real.skills)),
+        delivery=real.delivery,
+        files=Tree(instructions) or None,
+        system=real.system and _filler(len(real.system.encode())),
+        prompt=real.prompt,  # it carries the task, so the two arms must share it
+        panel=real.panel,
+        placebo_of=real.name,
+    )
+
+
+def _hollow(skill: Skill) -> Skill:
+    """The front matter stays, so that an agent loads it just as often."""
+    main = as_text(skill.files.files["SKILL.md"].content, skill.path)
+    body = instructions_in(main)
+    hollow = main.rstrip().removesuffix(body) + _filler(len(body.encode()))
+    files = Tree({"SKILL.md": File(hollow.encode())})
+    text = _filler(len(skill.text.encode()))
+    return replace(Skill(skill.name, text, files, skill.path), has_only_documents=False)
+
+
+def _filler(length: int) -> str:
+    """Counted in bytes, which follow tokens better than characters do across scripts."""
+    notes = _notes()
+    return (notes * (length // len(notes) + 1))[:length]
+
+
+@cache
+def _notes() -> str:
+    return (TEMPLATES / "prompts" / "placebo.txt").read_text(encoding="utf-8") + "\n"
+
+
+# From a benchmark's `arms:` to arms, with every file that they name read into memory.
 
 _FILE_NAME = re.compile(r"(?:file://)?([\w./~-]+\.(?:md|txt|j2|jinja2?|prompt))")
 
@@ -23,7 +88,7 @@ def read_arm(name: str, given: ArmSettings, folder: Path, private: Collection[Pa
         raise BadInput("delivery: there is no skill to deliver; add `skill`.")
     if not given.ref:
         return _arm(name, given, ArmPaths(folder, private))
-    with load(ARMS["ref"])(given.ref, folder, private) as paths:
+    with paths_at(given.ref, folder, private) as paths:
         return _arm(name, given, paths)
 
 
@@ -59,7 +124,7 @@ def _skills(entries: Sequence[str], paths: ArmPaths) -> tuple[Skill, ...]:
 
 def _files(given: ArmSettings, paths: ArmPaths) -> Tree | None:
     """Each is laid over those before it, so `files` can replace a part of the harness."""
-    files = load(ARMS["harness"])(given.harness, paths) if given.harness else Tree()
+    files = read_harness(given.harness, paths) if given.harness else Tree()
     for entry in given.files:
         files |= paths.tree("files", entry) or Tree()
     return files or None

@@ -1,30 +1,69 @@
-"""`benchmark.yaml`, and everything that it names, read and checked before anything is spent."""
+"""`benchmark.yaml`, and everything that it names, read and checked."""
 
+import re
 from collections.abc import Iterator, Mapping, Sequence
 from contextlib import suppress
 from dataclasses import dataclass, replace
 from functools import cached_property
+from itertools import islice
 from pathlib import Path
 from typing import Annotated, Any
 
 from pydantic import Field, PositiveFloat, PositiveInt, TypeAdapter, ValidationError
 
 from benchmaker.errors import BadInput, suggestion
-from benchmaker.registry import ARMS, SUBJECTS, load
+from benchmaker.registry import AGENTS
 from benchmaker.resources import TEMPLATES
 from benchmaker.spec.agent import Sandboxing
 from benchmaker.spec.arm import Arm, ArmSettings
-from benchmaker.spec.arm_reading import prompt_problems, read_arm
+from benchmaker.spec.arm_reading import fill_in_placebos, prompt_problems, read_arm
+from benchmaker.spec.attachments import IMAGES
 from benchmaker.spec.checks import READING
-from benchmaker.spec.defaults import read_defaults
-from benchmaker.spec.fit import unpassable
 from benchmaker.spec.identity import identity
 from benchmaker.spec.model import Model
 from benchmaker.spec.reading import read_yaml
-from benchmaker.spec.sources import Entry, holds_other_tasks, read_tasks, read_whole
+from benchmaker.spec.sources import Entry, holds_other_tasks, read_defaults, read_tasks, read_whole
 from benchmaker.spec.task import Task
 from benchmaker.spec.validation import OneOrMore, Problems, Strict, validated
 from benchmaker.spec.worth import Worth
+
+# Finds the checks that a model could never pass, before anything is spent on them.
+
+_PLAIN_NAMES = re.compile(r"[A-Z]\w*(\|[A-Z]\w*)*")  # as Claude Code spells its tools
+
+
+def unpassable(models: Sequence[Model], tasks: Sequence[Task]) -> Iterator[str]:
+    yield from (line for model in models for line in islice(_lacking_tools(model, tasks), 1))
+    for model in (model for model in models if not model.is_agent):
+        possible = {"tool calls"} if model.traits.reports_calls else set()
+        lacking = ((t.id, need) for t in tasks for need in sorted(t.needs - possible))
+        if first := next(lacking, None):
+            yield (
+                f"models: task `{first[0]}` is graded on {first[1]}, and `{model.id}` is a chat "
+                "model, which makes none; use an agent."
+            )
+        given = ((t.id, path) for t in tasks if t.attachments for path in t.attachments.files)
+        images = (one for one in given if one[1].lower().endswith(IMAGES))
+        if not model.traits.hosted and (first := next(images, None)):
+            yield (
+                f"models: task `{first[0]}` gives the image {first[1]}, which `{model.id}` cannot "
+                "be sent; use an openai/ or anthropic/ model, or an agent."
+            )
+
+
+def _lacking_tools(model: Model, tasks: Sequence[Task]) -> Iterator[str]:
+    if not (own := model.traits.tools):
+        return
+    for task in tasks:
+        for tool in (t for check in task.checks for t in check.args.required_tools(check.negate)):
+            if _PLAIN_NAMES.fullmatch(tool) and set(own).isdisjoint(tool.split("|")):
+                yield (
+                    f"models: task `{task.id}` needs a call to `{tool}`, and `{model.id}` has only "
+                    f"{', '.join(own)}; allow for that, as in `tool: {tool}|Bash`."
+                )
+
+
+# `benchmark.yaml`, and everything that it names, read and checked before anything is spent.
 
 RECORDS = ".evidence"  # hidden, so that no folder or glob of tasks takes it in
 _ONLY_TASKS = (
@@ -85,7 +124,7 @@ class Benchmark:
 
     def scorer_revision(self, task: Task) -> str:
         """All that a score depends on: the grader, and how this release reads a reply."""
-        of_text = f"+{READING}" * bool(task.checks or task.statements)
+        of_text = f"+{READING}" if task.checks or task.statements else ""
         of_tests = f"+tests{task.key.reading}" if task.key and task.key.reading else ""
         return self.grader_identity(task) + of_text + of_tests
 
@@ -148,7 +187,7 @@ def benchmark_from(
             settings = ArmSettings.model_validate(arm)
             arms[str(name)] = read_arm(str(name), settings, path.parent, private)
     if given and any(arm.placebo for arm in given.arms.values()):
-        load(ARMS["placebo"])(arms, given.arms, path, problems)
+        fill_in_placebos(arms, given.arms, path, problems)
     arms = whole.arms if whole else arms
     if given is None:
         problems.raise_any()
@@ -217,12 +256,12 @@ def _mismatches(benchmark: Benchmark) -> Iterator[str]:
     if not benchmark.judge and (judged := [t.id for t in tasks if t.judged]):
         yield f"judge: is missing, and task `{judged[0]}` needs one; name a model."
     for model in (model for model in benchmark.models if not model.is_agent):
-        *others, last = (f"{name}/" for name, kind in SUBJECTS.items() if kind.agent)
+        *others, last = (f"{name}/" for name in AGENTS)
         fix = f"which `{model.id}` is not; use {', '.join(others)} or {last}"
-        fix += ", or give it `agent: true`" * model.traits.hosted
+        fix += ", or give it `agent: true`" if model.traits.hosted else ""
         if in_repo := [task.id for task in tasks if task.workspace]:
             yield f"models: repo task `{in_repo[0]}` needs an agent, {fix}."
         for arm in benchmark.arms.values():
-            unfound = arm.delivery == "discovered" and not model.traits.loop
+            unfound = arm.delivery == "discovered" and not model.traits.hosted
             if arm.files or arm.plugin or arm.task_skills or unfound:
                 yield f"arms.{arm.name}: what it installs needs an agent, {fix}."

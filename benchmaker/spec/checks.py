@@ -15,7 +15,8 @@ from pydantic import (
 )
 
 from benchmaker.errors import suggestion
-from benchmaker.registry import CHECKS, WORK, load
+from benchmaker.registry import CHECKS, is_outside, load, load_outside
+from benchmaker.spec.documents import missing_reader
 from benchmaker.spec.validation import Strict, explained
 
 # Raise it whenever a reply could get another score from the same checks or statements.
@@ -32,7 +33,7 @@ def _inside_the_workspace(path: str) -> str:
 
 
 def _can_be_read(path: str) -> str:
-    if missing := load(WORK["missing_reader"])(path):
+    if missing := missing_reader(path):
         raise ValueError(missing)
     return path
 
@@ -94,7 +95,7 @@ class Check(Counted):
     @field_validator("name")
     @classmethod
     def _is_known(cls, name: str) -> str:
-        if name not in CHECKS:
+        if name not in CHECKS and not is_outside(name):
             fix = suggestion(name, CHECKS, negated_by="negate: true")
             raise ValueError(f"no check is called `{name}`; {fix}")
         return name
@@ -104,7 +105,9 @@ class Check(Counted):
     def _fit_the_check(cls, args: Any, info: ValidationInfo) -> Any:
         if "name" not in info.data:
             return Arguments()  # any will do: the name has been refused already
+        name = info.data["name"]
+        kind = load(CHECKS[name]) if name in CHECKS else load_outside(name, "check", "grade")
         try:
-            return load(CHECKS[info.data["name"]]).model_validate(args or {}, context=info.context)
+            return kind.model_validate(args or {}, context=info.context)
         except ValidationError as error:
             raise ValueError(" ".join(explained(error))) from None

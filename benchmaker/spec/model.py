@@ -18,10 +18,12 @@ from pydantic import (
     model_validator,
 )
 
+from benchmaker import registry
 from benchmaker.errors import suggestion
 from benchmaker.providers import PROVIDERS, Api, Provider
-from benchmaker.registry import BUILT_IN_AGENT, FUNCTION_SOURCE, SUBJECTS, SubjectKind, load
+from benchmaker.registry import SUBJECTS, Traits
 from benchmaker.spec.agent import AgentSettings, Sandboxing
+from benchmaker.spec.function_source import source_of
 from benchmaker.spec.identity import identity
 from benchmaker.spec.reading import JsonObject, parse_yaml
 from benchmaker.spec.validation import Strict
@@ -70,7 +72,7 @@ class Model(AgentSettings):
         kind, _, name = given.partition("/")
         if not name:
             raise ValueError(f"should be a kind and a name, such as `openai/{kind}`")
-        if kind not in SUBJECTS:
+        if kind not in SUBJECTS and not registry.is_outside(kind):
             raise ValueError(f"`{kind}/` is no kind of subject; {suggestion(kind, SUBJECTS)}")
         return given
 
@@ -110,6 +112,7 @@ class Model(AgentSettings):
 
     @model_validator(mode="after")
     def _has_what_its_kind_needs(self) -> Self:
+        registry.traits_of(self.kind)  # refuses a class that cannot be imported
         if self.kind == "command" and not self.command:
             raise ValueError("command: is missing; give the program and its arguments as a list")
         if self.agent and not self.traits.hosted:
@@ -141,14 +144,30 @@ class Model(AgentSettings):
         return self.id.partition("/")[0]
 
     @property
-    def traits(self) -> SubjectKind:
-        kind = SUBJECTS[self.kind]
-        return kind._replace(**BUILT_IN_AGENT) if self.agent else kind
+    def traits(self) -> Traits:
+        usual = registry.traits_of(self.kind)
+        return (
+            registry.HOSTED_AGENT._replace(provider=self.kind)
+            if self.agent and usual.hosted
+            else usual
+        )
+
+    @property
+    def subject_class(self) -> Any:
+        """The `Subject` that makes its calls."""
+        return (
+            registry.load(registry.BUILT_IN_AGENT) if self.agent else registry.class_of(self.kind)
+        )
+
+    @property
+    def answers_by(self) -> Callable[..., Any] | None:
+        """What takes the place of a plain call, where a study has a way of its own."""
+        return None
 
     @property
     def provider(self) -> Provider | None:
         """Who serves a hosted model, or the model of an agent."""
-        row = PROVIDERS.get(SUBJECTS[self.kind].provider or "")
+        row = PROVIDERS.get(self.traits.provider or "")
         return row and row.serving(self.served_name, self.api)
 
     @property
@@ -175,8 +194,10 @@ class Model(AgentSettings):
             settings["id"] = f"{maker}/{self.served_name}"
         if self.headers:
             settings["headers"] = sorted(self.headers)
+        if registry.is_outside(self.kind):
+            settings["source"] = registry.code_of(self.kind)
         if self.function:
-            settings["source"] = identity(load(FUNCTION_SOURCE)(self.function))
+            settings["source"] = identity(source_of(self.function))
         return settings
 
     @cached_property

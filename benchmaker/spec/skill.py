@@ -1,14 +1,111 @@
-"""A skill as its users get it: its files, and the text that stands for it in a system prompt."""
+"""A skill as its users get it: its files, and the text that stands for it in a prompt."""
 
 import re
-from collections.abc import Collection, Mapping, Sequence
+from collections import Counter
+from collections.abc import Collection, Iterator, Mapping, Sequence
 from dataclasses import dataclass, field
 from pathlib import Path
+from posixpath import basename, dirname, join, normpath
+from urllib.parse import unquote
 
 from benchmaker.errors import BadInput
 from benchmaker.spec.reading import as_text
-from benchmaker.spec.references import References
-from benchmaker.spec.tree import Tree, read_tree
+from benchmaker.spec.tree import File, Tree, read_tree
+
+# Which of a skill's other files follow SKILL.md in a prompt, and why the rest do not.
+
+LARGEST = 100_000  # bytes of a file that is neither a document nor under references/
+
+_ALWAYS = ("references/", "reference/")
+_DOCUMENTS = (".md", ".markdown", ".mdx", ".txt", ".rst", ".json", ".yaml", ".yml", ".csv")
+_CODE = (".py", ".js", ".mjs", ".cjs", ".ts", ".sh", ".rb", ".pl", ".ps1", ".r", ".go", ".php")
+_PATH = re.compile(r"[\w./-]+")
+
+UNNAMED = "not named by the skill's text"
+
+
+class References:
+    def __init__(self, text: str, files: Mapping[str, File], folder: Path) -> None:
+        self._files, self._folder = files, folder
+        self._parts = {"SKILL.md": text}
+        self.left_out = dict.fromkeys(sorted(files.keys() - {"SKILL.md"}), UNNAMED)
+        self._namesakes = Counter(basename(name).lower() for name in files)
+
+    @property
+    def text(self) -> str:
+        return "".join(self._parts.values())
+
+    @property
+    def appended(self) -> list[str]:
+        return list(self._parts)[1:]
+
+    def add_documents(self) -> None:
+        """Those under references/, and those that the text so far names by their exact path.
+
+        Saved runs rely on this step giving the same text for the same files.
+        """
+        while True:
+            text = self.text
+            documents = (name for name in self.left_out if name.lower().endswith(_DOCUMENTS))
+            if not (due := [n for n in documents if n.startswith(_ALWAYS) or n in text]):
+                return
+            for name in due:
+                self._append(name)
+
+    def add_the_rest(self) -> None:
+        """Text of any kind, named as people name files: in another case, or by its folder."""
+        searched = 0
+        while parts := list(self._parts.items())[searched:]:
+            searched += len(parts)
+            text = unquote("".join(part for _, part in parts)).replace("\\", "/").lower()
+            paths = {path for name, part in parts for path in _paths_in(part, dirname(name))}
+            for name in [name for name, why in self.left_out.items() if why == UNNAMED]:
+                if name.lower().startswith(_ALWAYS) or self._is_named(name.lower(), paths, text):
+                    self._consider(name)
+
+    def _is_named(self, name: str, paths: set[str], text: str) -> bool:
+        short = basename(name)
+        if not _PATH.fullmatch(name):  # such as one with a space in it
+            return name in text or ("." in short and short in text)
+        if "." not in name and "/" not in name:  # such as `NOTES`, which is also a word
+            return f"`{name}`" in text
+        is_unique = "." in short and self._namesakes[short] == 1
+        by_folder = "/" in name and f"{dirname(name)}/" in paths
+        return name in paths or by_folder or (is_unique and short in paths)
+
+    def _consider(self, name: str) -> None:
+        content, lowered = self._files[name].content, name.lower()
+        is_reference = lowered.startswith(_ALWAYS)
+        is_among_scripts = lowered.startswith(("scripts/", "bin/")) and lowered.endswith(_CODE)
+        if b"\0" in content:
+            self.left_out[name] = "not UTF-8 text"
+        elif not is_reference and (content.startswith(b"#!") or is_among_scripts):
+            self.left_out[name] = "for running, which a chat model cannot do"
+        elif len(content) > LARGEST and not (is_reference or lowered.endswith(_DOCUMENTS)):
+            self.left_out[name] = f"over {LARGEST // 1000} kB, and not under references/"
+        else:
+            try:
+                self._append(name)
+            except BadInput:
+                self.left_out[name] = "not UTF-8 text"
+
+    def _append(self, name: str) -> None:
+        text = as_text(self._files[name].content, self._folder / name).strip()
+        self._parts[name] = f"\n\n## {name}\n\n{text}"
+        del self.left_out[name]
+
+
+def _paths_in(text: str, folder: str) -> Iterator[str]:
+    """All that each word could name, from the skill's folder or the file's. Folders end in `/`."""
+    for word in set(_PATH.findall(text.replace("\\", "/").lower())):
+        path = word.rstrip(".")
+        yield normpath(join(folder.lower(), path)) + ("/" if path.endswith("/") else "")
+        # What comes before the skill's own part varies, as in `{baseDir}/forms.md`.
+        steps = path.split("/")[-20:]
+        yield from filter(None, ("/".join(steps[start:]) for start in range(len(steps))))
+
+
+# A skill as its users get it: its files, and the text that stands for it in a system prompt.
 
 MAX_CHARACTERS = 4_000_000
 

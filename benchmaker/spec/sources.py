@@ -1,4 +1,4 @@
-"""Finds the tasks that a benchmark names, in every format that it may name."""
+"""Finds the tasks that a benchmark names, in every format, and gives them its `defaults`."""
 
 import glob
 import os
@@ -6,19 +6,75 @@ import re
 from abc import ABC, abstractmethod
 from collections import defaultdict
 from collections.abc import Callable, Iterator, Sequence
+from dataclasses import dataclass, field
 from pathlib import Path
 from typing import Annotated, Any, NamedTuple
 
 from pydantic import BeforeValidator
 
 from benchmaker.errors import BadInput, suggestion
-from benchmaker.registry import ROWS, SOURCES, SourceKind, load
+from benchmaker.registry import ROWS, SOURCES, SourceKind, is_outside, load, load_outside
 from benchmaker.spec.arm import Arm
-from benchmaker.spec.defaults import NO_DEFAULTS, Defaults
+from benchmaker.spec.attachments import named_files
 from benchmaker.spec.reading import read_yaml
 from benchmaker.spec.task import Task, WrittenTask
 from benchmaker.spec.tree import CLUTTER
-from benchmaker.spec.validation import Problems, validated
+from benchmaker.spec.validation import Problems, Strict, validated
+
+# A benchmark's `defaults`: task fields for every task, from whatever source.
+
+_JUDGED = ("dimensions", "rubric", "statements")
+
+
+@dataclass(frozen=True)
+class Defaults:
+    """Read once, so their paths start at the benchmark's file and an error is told once."""
+
+    values: dict[str, Any] = field(default_factory=dict)
+
+    def under(self, own: dict[str, Any]) -> dict[str, Any]:
+        """Lists are added to the task's own. Any other field counts where the task has none."""
+        merged = dict(own)
+        for name, value in self.values.items():
+            if (given := own.get(name)) is None:
+                merged[name] = value
+            elif name == "attachments":
+                merged[name] = value | given
+            elif isinstance(value, tuple):
+                merged[name] = [*(given if isinstance(given, list | tuple) else [given]), *value]
+        if own.get("tier") == "auto" and any(self.values.get(name) for name in _JUDGED):
+            merged["tier"] = "judged"
+        return merged
+
+    def added_to(self, task: Task) -> Task:
+        """For a task that another format's reader has made."""
+        if not self.values:
+            return task
+        own = {name: getattr(task, name) for name in task.model_fields_set - {"files"}}
+        return validated(type(task), self.under(own), f"task `{task.id}` with the defaults")
+
+
+NO_DEFAULTS = Defaults()
+
+
+def read_defaults(given: Any, file: Path) -> Defaults:
+    place = f"{file}: defaults"
+    if not given:
+        return NO_DEFAULTS
+    if not isinstance(given, dict):
+        raise BadInput(f"{place}: should be a mapping of task fields, such as `checks`.")
+    if "id" in given:
+        raise BadInput(f"{place}: id: each task needs its own; remove it.")
+    read = validated(WrittenTask, {"id": "-", "prompt": "-", **given}, place, {"file": file})
+    values = {name: getattr(read, name) for name, value in given.items() if value is not None}
+    try:
+        files = named_files(values.pop("files", ()), file)
+    except BadInput as error:
+        raise BadInput(f"{place}: files: {error}.") from None
+    return Defaults(values | ({"attachments": files} if files else {}))
+
+
+# Finds the tasks that a benchmark names, in every format that it may name.
 
 
 def _path_or_block(entry: Any) -> Any:
@@ -107,13 +163,35 @@ def read_tasks(
                     problems.append(f"{place}: id: `{task.id}` is in {first.path}; rename one.")
     for block in (entry for entry in entries if isinstance(entry, dict)):
         with problems.gathering():
-            for task in load(ROWS)(block, benchmark, defaults):
+            read = _read_outside if is_outside(str(block.get("name"))) else load(ROWS)
+            for task in read(block, benchmark, defaults):
                 if (first := tasks.setdefault(task.id, task)) is not task:
                     fix = "give the block an `id` of its own"
                     raise BadInput(f"{task.path}: id: `{task.id}` is in {first.path}; {fix}.")
     if not tasks and not problems:
         problems.append(f"{benchmark}: tasks: every task is left out; remove a `!` entry.")
     return tuple(tasks.values())
+
+
+class _Outside(Strict):
+    """An entry of `tasks:` that a class of another package reads."""
+
+    name: str
+    path: str | None = None  # a file, a folder or a glob
+    args: dict[str, Any] = {}  # noqa: RUF012
+
+
+def _read_outside(block: dict[str, Any], benchmark: Path, defaults: Defaults) -> list[Task]:
+    given = validated(_Outside, block, f"{benchmark}: tasks")
+    kind = load_outside(given.name, "task source", "read")
+    paths = _matches(given.path, benchmark.parent) if given.path else [benchmark]
+    if not paths:
+        raise BadInput(f"{benchmark}: tasks: nothing is at `{given.path}`; check the path.")
+    try:
+        source = kind(**given.args)
+    except TypeError as error:
+        raise BadInput(f"{benchmark}: tasks: args: {error}.") from None
+    return [defaults.added_to(task) for path in paths for task in source.read(path, None)]
 
 
 def _read_without(
@@ -128,7 +206,8 @@ def _read_without(
         fix = f'To go on without a task, add a line such as `- "{entry}"` under `tasks:`.'
         raise BadInput("\n".join([*lines, fix]))
     known = {*refused, *(task.id for task in tasks)} if left_out else set()
-    for name in left_out - known:
+    if wrong := sorted(left_out - known):
+        name = wrong[0]
         raise BadInput(f"{place}: has no task `{name}` to leave out; {suggestion(name, known)}")
     return [task for task in tasks if task.id not in left_out]
 

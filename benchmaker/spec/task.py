@@ -3,7 +3,7 @@
 import re
 from functools import cached_property
 from pathlib import Path
-from typing import Annotated, Any, ClassVar, Literal, Protocol, Self, runtime_checkable
+from typing import Annotated, Any, Literal, Protocol, Self, runtime_checkable
 
 from pydantic import (
     BeforeValidator,
@@ -17,12 +17,12 @@ from pydantic import (
 )
 
 from benchmaker.errors import BadInput
-from benchmaker.registry import WORK, load
+from benchmaker.registry import code_of, is_outside
+from benchmaker.spec.attachments import input_images, input_text, named_files
 from benchmaker.spec.checks import Check, Statement, WorkspacePath
 from benchmaker.spec.identity import identity
 from benchmaker.spec.reading import JsonObject
 from benchmaker.spec.repo import Workspace
-from benchmaker.spec.task_files import named_files
 from benchmaker.spec.tree import File, Tree, read_tree
 from benchmaker.spec.validation import OneOrMore, Strict, explained
 
@@ -125,7 +125,9 @@ class WrittenTask(Strict):
 class Key(Protocol):
     """How a repo task is graded. Its source defines it, and the agent never sees it."""
 
-    graded_by: ClassVar[str]  # a row of `registry.GRADERS`
+    @property
+    def grader(self) -> type:
+        """A `grading.grader.Grader`."""
 
     @property
     def reading(self) -> int | str:
@@ -184,12 +186,14 @@ class Task(WrittenTask):
         return self
 
     @property
-    def graded_by(self) -> list[str]:
-        """Its rows of `registry.GRADERS`, in the order in which they grade."""
-        written = {"checks": self.checks, "judge": self.judged}
-        return ([self.key.graded_by] if self.key else []) + [
-            name for name in written if written[name]
-        ]
+    def own_grader(self) -> type | None:
+        """The `Grader` that its source gives it, besides those of its checks and statements."""
+        return self.key.grader if self.key else None
+
+    @property
+    def judges_itself(self) -> bool:
+        """Whether that grader also asks the judge."""
+        return False
 
     @property
     def full_statements(self) -> list[Statement]:
@@ -200,7 +204,7 @@ class Task(WrittenTask):
         """What it is graded on besides a reply."""
         of_files = any(one.file for one in (*self.checks, *self.full_statements))
         named = {check.args.needs for check in self.checks if check.args.needs}
-        return {*named, *["files"] * of_files}
+        return {*named, *(["files"] if of_files else [])}
 
     @property
     def scored(self) -> bool:
@@ -234,7 +238,7 @@ class Task(WrittenTask):
         """Its input files, for a subject or a judge that has no folder to find them in."""
         try:
             return "".join(
-                f"\n\n<file name={name!r}>\n{load(WORK['input_text'])(name, file.content)}\n</file>"
+                f"\n\n<file name={name!r}>\n{input_text(name, file.content)}\n</file>"
                 for name, file in (self.attachments.files.items() if self.attachments else ())
             )
         except BadInput as error:
@@ -242,7 +246,7 @@ class Task(WrittenTask):
 
     def attached_images(self) -> tuple[Any, ...]:
         """Those that `attached_text` only names, each a `subjects.base.Image`."""
-        return load(WORK["input_images"])(self.attachments) if self.attachments else ()
+        return input_images(self.attachments) if self.attachments else ()
 
     @cached_property
     def identity(self) -> str:
@@ -264,7 +268,8 @@ class Task(WrittenTask):
         """Covers how the answer is graded, but for the judge."""
         graders = {"checks", "dimensions", "rubric", "statements", "expected_output"}
         written = self.model_dump(mode="json", include=graders, exclude_defaults=True)
-        return identity(written, self.key and self.key.identity)
+        code = [code_of(check.name) for check in self.checks if is_outside(check.name)]
+        return identity(written, self.key and self.key.identity, *code)
 
 
 def _trimmed(text: str) -> str:

@@ -5,8 +5,8 @@ from pathlib import Path
 from typing import Any
 
 from benchmaker.ablation import findings, plans, running
-from benchmaker.display import markdown
 from benchmaker.options import Options
+from benchmaker.report import markdown
 from benchmaker.resources import NOTEBOOKS
 from benchmaker.runner.progress import Shortfall
 from benchmaker.studies.study import BadgeLine, Study, Summary

@@ -4,10 +4,10 @@ from collections.abc import Iterator
 from pathlib import Path
 from typing import Any
 
-from benchmaker.display.text import shortened
 from benchmaker.errors import BadInput
 from benchmaker.resources import NOTEBOOKS
 from benchmaker.studies.study import Study, Summary
+from benchmaker.words import shortened
 
 _MOST_NAMED = 8
 

@@ -6,14 +6,14 @@ from pathlib import Path
 
 from benchmaker.analysis import detectable
 from benchmaker.defaults import BATCH_SHARE
-from benchmaker.plurals import counted, dollars
-from benchmaker.previews.estimate import ANSWER_TOKENS, Estimate, calls_in_words, estimate
-from benchmaker.runner.call_costs import greatest_cost
+from benchmaker.runner.budget import greatest_cost
 from benchmaker.runner.ledger import FILE, owning
 from benchmaker.runner.plan import Plan
+from benchmaker.runner.preview import ANSWER_TOKENS, Estimate, calls_in_words, estimate
 from benchmaker.studies.sent import what_is_sent
 from benchmaker.subjects.base import Request
 from benchmaker.subjects.prices import can_be_batched
+from benchmaker.words import counted, dollars
 
 
 def plan_in_words(plan: Plan) -> Iterator[str]:
@@ -37,7 +37,7 @@ def plan_in_words(plan: Plan) -> Iterator[str]:
     unknown_rows = [row for row in rows if row.usd is None]
     yield "The cost is unknown." if unknown_rows else f"Estimated cost: {total}, with {assumed}."
     if (batched := sum(row.batch_usd or 0 for row in rows)) < sum(known):
-        unknown = ", besides what is unknown" * bool(unknown_rows)
+        unknown = ", besides what is unknown" if unknown_rows else ""
         yield f"  With --batch: {_dollars(batched)}{unknown}."
         yield from _small_waves(plan, rows)
     if any(not row.agent for row in unknown_rows):
@@ -77,7 +77,7 @@ def detectable_uplift(units: int, repeats: int, arms: int) -> Iterator[str]:
         if smallest is None:
             yield f"{where}: this plan is too small ever to give a verdict; add {more}."
         else:
-            points = f"about {100 * smallest:.0f} points" + " or more" * (smallest < 1)
+            points = f"about {100 * smallest:.0f} points" + (" or more" if smallest < 1 else "")
             yield f"{where}: this plan can detect an uplift of {points}."
 
 

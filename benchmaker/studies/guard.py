@@ -4,9 +4,9 @@ from collections.abc import Iterator
 from pathlib import Path
 from typing import Any
 
-from benchmaker.display.text import shortened
 from benchmaker.resources import NOTEBOOKS
 from benchmaker.studies.study import Study, Summary
+from benchmaker.words import shortened
 
 _MAX_LISTED = 50
 

@@ -5,11 +5,11 @@ from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
 from benchmaker.options import Options
-from benchmaker.plurals import counted
 from benchmaker.report import files
 from benchmaker.resources import NOTEBOOKS
 from benchmaker.studies import uplift
 from benchmaker.studies.study import Study, Summary
+from benchmaker.words import counted
 
 if TYPE_CHECKING:
     import pandas as pd

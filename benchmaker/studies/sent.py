@@ -3,18 +3,17 @@
 from collections import defaultdict
 from collections.abc import Collection, Iterator
 
-from benchmaker.arms.discovery import why_not_offered
-from benchmaker.display.text import shortened
 from benchmaker.errors import BadInput, suggestion
-from benchmaker.plurals import counted
-from benchmaker.previews.estimate import tokens_in
 from benchmaker.runner.conversation import messages_of
+from benchmaker.runner.preview import tokens_in
 from benchmaker.spec.arm import SKILL_FOLDER, Arm
 from benchmaker.spec.benchmark import Benchmark
+from benchmaker.spec.discovery import why_not_offered
 from benchmaker.spec.model import Model
 from benchmaker.spec.skill import Skill
 from benchmaker.spec.task import Task
 from benchmaker.spec.tree import Tree
+from benchmaker.words import counted, shortened
 
 LONG = 20_000  # tokens
 _WITHHELD = "left out, as it could hold answers or keys"
@@ -39,7 +38,7 @@ def what_is_sent(benchmark: Benchmark) -> Iterator[str]:
             yield f"Note: `{twin}` and `{arm.name}` are sent the same, and differ only by chance."
     boxes = [model.sandbox for model in benchmark.models if model.is_agent and model.sandbox]
     if boxes:
-        from benchmaker.agents.sandbox import passed_over
+        from benchmaker.sandbox import passed_over
 
         for why in dict.fromkeys(why for box in boxes for why in passed_over(box)):
             yield f"Note: agents run in the next sandbox, as {why}"
@@ -65,10 +64,9 @@ def prompts_in_full(benchmark: Benchmark, name: str) -> Iterator[str]:
 
 
 def _system(arm: Arm, model: Model, task: Task) -> tuple[str, ...]:
-    if not (model.traits.loop and (model.is_agent or arm.delivery_to(model) == "discovered")):
+    if not (model.traits.hosted and (model.is_agent or arm.delivery_to(model) == "discovered")):
         return arm.system_for(model, task)
-    from benchmaker.agents.builtin.briefing import system_for
-    from benchmaker.agents.builtin.library import Library
+    from benchmaker.agents.skill_library import Library, system_for
 
     return system_for(model, arm, task, Library(model, arm, task))
 
@@ -87,7 +85,7 @@ def _described(arm: Arm, model: Model) -> Iterator[str]:
     if arm.commits:
         yield f"read at commit {', '.join(commit[:12] for commit in arm.commits)}"
     for skill in arm.skills:
-        whose = f"{skill.name}: " * (len(arm.skills) > 1)
+        whose = f"{skill.name}: " if len(arm.skills) > 1 else ""
         yield from (whose + line for line in _skill(skill, arm, model))
     if arm.system:
         yield f"{_size(arm.system)} of system prompt: {_excerpt(arm.system)}"

@@ -12,11 +12,11 @@ from pathlib import Path
 from typing import TYPE_CHECKING, Any, ClassVar
 
 from benchmaker.errors import BadInput
-from benchmaker.options import Demands, Options, without_secrets
+from benchmaker.options import Demands, Options
 from benchmaker.outcome import INCOMPLETE, INTERRUPTED, OK, Interrupted, Outcome, notify
-from benchmaker.plurals import listed
 from benchmaker.report import files
 from benchmaker.report.choices import Choices
+from benchmaker.words import listed
 
 if TYPE_CHECKING:
     import pandas as pd
@@ -88,7 +88,7 @@ class Study:
 
     def compared_trials(self, folder: Path) -> "pd.DataFrame":
         """The trials that are set against those of another version."""
-        from benchmaker.formats import results
+        from benchmaker.importers import results
 
         return results.load([folder])
 
@@ -153,6 +153,15 @@ def _as_parameters(options: Options) -> dict[str, Any]:
     if options.reuse:
         given["reuse"] = str(Path(options.reuse).absolute())
     return given | {"model": [without_secrets(one) for one in listed(options.model)]}
+
+
+def without_secrets(model: Any) -> Any:
+    """A model as it was passed to a command, in a form that can be saved with the run."""
+    if "headers" not in str(model):  # so that other commands need not wait for the import
+        return model
+    from benchmaker.spec.model import with_headers_in_variables
+
+    return with_headers_in_variables(model)
 
 
 def _with_status(study: Study, folder: Path, status: int) -> Report:

@@ -6,8 +6,8 @@ from typing import Any
 
 import pandas as pd
 
-from benchmaker.display import markdown
 from benchmaker.options import Demands, Options
+from benchmaker.report import markdown
 from benchmaker.report.gate import Finding
 from benchmaker.resources import NOTEBOOKS
 from benchmaker.studies.study import BadgeLine, Study, Summary

@@ -9,14 +9,14 @@ from textwrap import indent
 from typing import TYPE_CHECKING, Any, ClassVar
 
 from benchmaker.defaults import SMALLEST_EFFECT
-from benchmaker.display import markdown
-from benchmaker.display.formats import tone
 from benchmaker.errors import BadInput
+from benchmaker.figures import tone
 from benchmaker.options import BenchmarkLike, Demands, Options, UpliftOptions, names, path_or_none
-from benchmaker.plurals import listed
+from benchmaker.report import markdown
 from benchmaker.report.folders import default_out
 from benchmaker.resources import NOTEBOOKS
 from benchmaker.studies.study import BadgeLine, Study, Summary
+from benchmaker.words import listed
 
 if TYPE_CHECKING:
     from benchmaker.report.gate import Finding

@@ -1,14 +1,50 @@
 """What every subject is asked, what it answers, and how it fails."""
 
-from base64 import b64encode
+import re
 from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import dataclass, field, fields
 from typing import Any, Literal, NamedTuple, Protocol
 
 from benchmaker.spec.arm import Arm
+from benchmaker.spec.attachments import Image as Image
 from benchmaker.spec.repo import Workspace
 from benchmaker.spec.tree import Tree
-from benchmaker.subjects.answer import ToolCall
+
+# What a subject did in a trial, as every grader takes it.
+
+
+class ToolCall(NamedTuple):
+    name: str
+    input: dict[str, Any]
+    failed: bool = False  # it was refused, or ended in an error
+
+
+class Files(NamedTuple):
+    """What an agent made, changed or deleted, against the untouched workspace."""
+
+    packed: bytes = b""  # as the ledger keeps it; `agents.workspace` packs and unpacks it
+    diff: str = ""  # for people and judges
+
+
+@dataclass(frozen=True)
+class Answer:
+    """None says that the subject does not report such things, which is not that there were none."""
+
+    text: str = ""  # the last reply, without reasoning
+    files: Files = Files()  # noqa: RUF009
+    tool_calls: tuple[ToolCall, ...] | None = None  # of all its turns, in order
+    skills_loaded: tuple[str, ...] | None = None  # of those that the arm offers
+    stop_reason: str = "stop"  # of the last reply
+    earlier: tuple[str, ...] = ()  # in a dialogue, the replies before the last
+    transcript: str = ""  # an agent's steps, with what its tools returned; it may show the arm
+    seconds: float | None = None  # that the last reply took
+    cost_usd: float | None = None  # of the last reply
+    details: dict[str, Any] | None = None  # what another tool's subject gave besides text
+
+    @property
+    def replies(self) -> list[str]:
+        return [*self.earlier, self.text]
+
 
 Json = dict[str, Any]
 
@@ -16,19 +52,6 @@ Json = dict[str, Any]
 class Message(NamedTuple):
     role: Literal["user", "assistant"]
     content: str
-
-
-class Image(NamedTuple):
-    media_type: str
-    content: bytes
-
-    @property
-    def base64(self) -> str:
-        return b64encode(self.content).decode()
-
-    @property
-    def url(self) -> str:
-        return f"data:{self.media_type};base64,{self.base64}"
 
 
 class Tool(NamedTuple):
@@ -76,7 +99,7 @@ class Request:
     @property
     def chat(self) -> list[dict[str, str]]:
         """As chat models take it, with the system prompt as the first message."""
-        system = [{"role": "system", "content": "\n\n".join(self.system)}] * bool(self.system)
+        system = [{"role": "system", "content": "\n\n".join(self.system)}] if self.system else []
         return system + [message._asdict() for message in self.messages]
 
 
@@ -159,6 +182,7 @@ class Fault(Exception):
     usage: Usage = Usage()  # noqa: RUF009
     began: bool | None = None  # left unknown, work began unless it is a `limit` or `fatal`
     requests: Sequence[tuple[str, Usage]] | None = None  # as in a reply
+    status: int | None = None  # of the HTTP response, if there was one
 
     @property
     def lasts(self) -> bool:
@@ -186,3 +210,30 @@ class Subject(Protocol):
         """Raises Fault. Cancelling it stops all that it started."""
 
     async def close(self) -> None: ...
+
+
+# Tells a model's final answer from the reasoning that some servers leave in front of it.
+
+_OPENED = re.compile(r"\s*<(think|thinking|reasoning)>", re.I)
+# Some chat templates write the opening tag themselves, so that only the closing one is generated.
+_CLOSED = re.compile(r"</think>", re.I)
+
+
+def final_answer(output: str) -> str:
+    start = 0
+    while opened := _OPENED.match(output, start):
+        closed = re.compile(rf"</{opened[1]}>\s*", re.I).search(output, opened.end())
+        start = closed.end() if closed else len(output)
+    for closed in _CLOSED.finditer(output, start):
+        before, after = output[start : closed.start()], output[closed.end() : closed.end() + 1]
+        # An answer may be about the tag: it then opens it too, or quotes it.
+        if "<think>" in before.lower() or (after and after in "`\"'" and before.endswith(after)):
+            break
+        start = closed.end()
+    return output[start:].lstrip() if start else output
+
+
+def reply_from(output: str, stop_reason: str, usage: Usage, reasoning: str = "") -> Reply:
+    answer = final_answer(output)
+    raw = f"<think>{reasoning}</think>\n{output}" if reasoning else output
+    return Reply(answer, stop_reason, usage, transcript=None if raw == answer else raw)

@@ -8,11 +8,20 @@ from typing import Any
 from benchmaker.providers import PROVIDERS
 from benchmaker.spec.identity import identity
 from benchmaker.spec.model import Model
-from benchmaker.subjects.answer import ToolCall
-from benchmaker.subjects.base import Fault, Image, Json, Output, Reply, Request, Tool, Usage
+from benchmaker.subjects.base import (
+    Fault,
+    Image,
+    Json,
+    Output,
+    Reply,
+    Request,
+    Tool,
+    ToolCall,
+    Usage,
+    reply_from,
+)
 from benchmaker.subjects.families import gpt_version, is_claude, is_openai_reasoner
 from benchmaker.subjects.http_faults import error_within
-from benchmaker.subjects.reasoning import reply_from
 from benchmaker.subjects.wire import MALFORMED, Wire, stop_reason, tokens, tool_call
 
 _EXPLICIT = {"mode": "explicit"}

@@ -4,19 +4,26 @@ import asyncio
 import json
 import os
 import re
+import socket
+import zlib
 from collections.abc import Collection, Mapping
 from contextlib import suppress
+from functools import cached_property, lru_cache
+from ipaddress import ip_address, ip_network
+from urllib.parse import urlsplit
+from urllib.request import getproxies, proxy_bypass_environment  # type: ignore[attr-defined]
+
+import aiohttp
 
 from benchmaker.errors import BadInput
 from benchmaker.spec.identity import identity
 from benchmaker.spec.model import Model
-from benchmaker.subjects.answer import ToolCall
-from benchmaker.subjects.base import Fault, Json, Reply, Request
+from benchmaker.subjects.base import Fault, Json, Reply, Request, ToolCall
 from benchmaker.subjects.chat_completions import ChatCompletions
-from benchmaker.subjects.cut_prompts import refuse_if_cut
 from benchmaker.subjects.families import api_of, chosen_limit, output_limit
 from benchmaker.subjects.http_faults import Refusal, error_within
 from benchmaker.subjects.keys import (
+    LOGINS,
     further_headers,
     key_name,
     long_enough,
@@ -24,12 +31,164 @@ from benchmaker.subjects.keys import (
     parts_of,
     scrub,
 )
-from benchmaker.subjects.logins import LOGINS
 from benchmaker.subjects.messages import LONG_REPLY, Messages
 from benchmaker.subjects.prices import terms_in
 from benchmaker.subjects.responses import Responses
-from benchmaker.subjects.server import Server
 from benchmaker.subjects.wire import MALFORMED, UNREADABLE, Wire
+
+# The connection to a hosted model's server.
+#
+# It is plain aiohttp, as the providers' SDKs take longer than all the rest of a trial. It follows
+# the same variables as they do, for addresses, proxies and certificates.
+
+CONNECT_SECONDS = 10  # the runner limits the time of a whole call
+IDLE_SECONDS = 5  # before a server would close a connection that we are about to use
+PROBE_SECONDS = 45  # a router may drop a connection that has been silent for two minutes
+_HEADERS = {
+    "accept": "application/json",
+    "content-type": "application/json",
+    "user-agent": "benchmaker",
+}
+
+NEVER_SENT = (
+    aiohttp.ClientConnectorError,
+    aiohttp.ConnectionTimeoutError,
+    aiohttp.ClientHttpProxyError,
+    aiohttp.InvalidURL,
+    aiohttp.NonHttpUrlClientError,
+)
+
+
+class Server:
+    """It never retries, so that each attempt is in the ledger, and follows no redirect."""
+
+    def __init__(self, address: str) -> None:
+        self._address, self._proxy = address, _proxy_for(address)
+
+    @cached_property
+    def _session(self) -> aiohttp.ClientSession:
+        certificates = {}
+        if self._address.startswith("https") or (self._proxy or "").startswith("https"):
+            from httpx2 import create_ssl_context  # the SDKs' choice: the system's, or SSL_CERT_*
+
+            certificates["ssl"] = create_ssl_context()
+        return aiohttp.ClientSession(
+            connector=aiohttp.TCPConnector(
+                limit=0,
+                keepalive_timeout=IDLE_SECONDS,
+                socket_factory=_socket_kept_alive,
+                **certificates,  # type: ignore[arg-type]
+            ),
+            timeout=aiohttp.ClientTimeout(total=None, sock_connect=CONNECT_SECONDS),
+            cookie_jar=aiohttp.DummyCookieJar(),
+        )
+
+    async def post(
+        self, url: str, body: bytes, headers: Mapping[str, str]
+    ) -> tuple[int, Mapping[str, str], bytes]:
+        """The status, headers and content of the response."""
+        try:
+            async with self._session.post(
+                url,
+                data=body,
+                headers={**_HEADERS, **headers},  # not the session's, which a proxy would get too
+                proxy=self._proxy,
+                allow_redirects=False,
+            ) as response:
+                return response.status, response.headers, await response.read()
+        except (aiohttp.ClientError, OSError) as error:
+            raise unanswered(url, error) from None
+
+    async def close(self) -> None:
+        if "_session" in vars(self):
+            await self._session.close()
+
+
+def _socket_kept_alive(address: aiohttp.AddrInfoType) -> socket.socket:
+    """A socket that the system probes while a model thinks in silence."""
+    made = socket.socket(*address[:3])
+    made.setsockopt(socket.SOL_SOCKET, socket.SO_KEEPALIVE, True)
+    for name in ("TCP_KEEPIDLE", "TCP_KEEPALIVE", "TCP_KEEPINTVL"):  # macOS has the second
+        if option := getattr(socket, name, None):
+            made.setsockopt(socket.IPPROTO_TCP, option, PROBE_SECONDS)
+    return made
+
+
+def unanswered(url: str, error: BaseException) -> Fault:
+    while error.__cause__ and not isinstance(error, NEVER_SENT):
+        error = error.__cause__
+    if isinstance(error, aiohttp.ClientHttpProxyError):  # whose own words hold its password
+        return Fault(f"cannot reach {url}: the proxy says {error.status}", cost_usd=0, began=False)
+    if isinstance(error, aiohttp.ClientSSLError):
+        fix = "check that its address is https, or name its certificate in SSL_CERT_FILE"
+        return Fault(f"{fix}. Cannot reach {url}: {error}", "fatal", cost_usd=0)
+    if isinstance(error, NEVER_SENT):
+        return Fault(f"cannot reach {url}: {error}", cost_usd=0, began=False)
+    return Fault(f"the connection broke: {error}")
+
+
+def _proxy_for(url: str) -> str | None:
+    parts, proxies = urlsplit(url), getproxies()
+    proxy = proxies.get(parts.scheme) or proxies.get("all")
+    for exempt in map(str.strip, proxies.get("no", "").split(",")):
+        if proxy_bypass_environment(parts.netloc, {"no": exempt.removeprefix("*.")}):
+            return None
+        with suppress(ValueError):
+            if ip_address(parts.hostname or "") in ip_network(exempt, strict=False):
+                return None
+    return proxy if not proxy or "://" in proxy else f"http://{proxy}"
+
+
+# Tells when a server has silently dropped part of a prompt, which only its token count shows.
+
+SMALLEST_CONTEXT = 500  # a lower count is a placeholder, or what a cache left to be read
+
+# Tokenizers split words, numbers, punctuation and white space apart before they merge anything.
+_LETTER = r"A-Za-z'\x80-\U0010ffff"
+_MARK = rf"[^\s0-9{_LETTER}]"
+_TAG = r"<[/|]?\w{1,20}\|?>"  # some have a token for each
+_WORD = rf"(?: |{_MARK})?[{_LETTER}]+"
+_PIECE = re.compile(rf"{_TAG}|{_WORD}|\d{{1,3}}| ?{_MARK}+[\r\n]*|\s*\n|\s{{2,}}", re.ASCII)
+# Chinese, Japanese and Thai have no spaces to split at.
+_UNSPACED = re.compile(r"[\u3040-\u30ff\u4e00-\u9fff]{3}|[\u0e00-\u0eff]{6}")
+MARGIN = 0.7  # for a tokenizer that merges more, where nothing else points to a cut
+
+
+@lru_cache(maxsize=64)
+def fewest_tokens(text: str) -> int:
+    """As few as the thriftiest tokenizers make of it."""
+    packed = len(zlib.compress(text.encode(errors="replace")))
+    unspaced = min(_UNSPACED.subn("", text)[1], packed // 3)  # a repeated phrase may be one token
+    return max(_PIECE.subn("", text)[1] + unspaced, packed // 3)
+
+
+def refuse_if_cut(request: Request, reply: Reply) -> None:
+    usage = reply.usage
+    read = (usage.total or 0) - (usage.output_tokens or 0)
+    if read < SMALLEST_CONTEXT:
+        return
+    sent = sum(map(fewest_tokens, (*request.system, *(text for _, text in request.messages))))
+    # A server cuts to its context length, or to half of it and a few tokens.
+    fills_a_context = abs(read - 1024 * round(read / 1024)) <= 4 and read < 0.95 * sent
+    if not fills_a_context and _could_be_honest(request, read, usage.cache_read_tokens or 0, sent):
+        return
+    enough = 2 ** (2 * sent).bit_length()  # with room for a reply
+    message = (
+        f"its server read only {read:,} tokens of a prompt of about {sent:,} or more, so the "
+        "model did not see all of it. Raise the server's context length, and run this again. "
+        f"For Ollama, restart it with OLLAMA_CONTEXT_LENGTH={enough}, or raise `num_ctx`."
+    )
+    raise Fault(message, "fatal", cost_usd=reply.cost_usd, usage=usage)
+
+
+def _could_be_honest(request: Request, read: int, cached: int, sent: int) -> bool:
+    """Some servers leave what they had cached out of the count, with or without saying so."""
+    if cached or read >= MARGIN * sent:
+        return read + cached >= MARGIN * sent
+    newest = [text for _, text in request.messages[-2:]]
+    size = sum(len(text.encode(errors="replace")) for text in (*request.system[1:], *newest))
+    return MARGIN * fewest_tokens(newest[-1]) <= read <= size / 2 + 256
+
 
 WIRES: dict[str, type[Wire]] = {
     "chat": ChatCompletions,

@@ -6,7 +6,7 @@ import re
 import time
 from collections.abc import Collection, Mapping
 from contextlib import suppress
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from email.utils import parsedate_to_datetime
 from typing import Any
 
@@ -95,6 +95,9 @@ class Refusal(Exception):
 
     def fault(self, key: str, sent: Collection[str] = ()) -> Fault:
         """`key` says in words where the key came from. `sent` are the fields of the request."""
+        return replace(self._meaning(key, sent), status=self.status)
+
+    def _meaning(self, key: str, sent: Collection[str]) -> Fault:
         status, said = self.status, f"HTTP {self.status}: {self.body[:2000].strip()}"
         fault = Fault(said, kind_of(status), cost_usd=0, began=not refuses_up_front(status))
         fault.retry_after = _retry_after(self.headers, self.body)

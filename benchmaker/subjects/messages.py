@@ -8,11 +8,20 @@ from urllib.parse import quote
 
 from benchmaker.providers import PROVIDERS
 from benchmaker.spec.model import Model
-from benchmaker.subjects.answer import ToolCall
-from benchmaker.subjects.base import Fault, Image, Json, Output, Reply, Request, Tool, Usage
+from benchmaker.subjects.base import (
+    Fault,
+    Image,
+    Json,
+    Output,
+    Reply,
+    Request,
+    Tool,
+    ToolCall,
+    Usage,
+    reply_from,
+)
 from benchmaker.subjects.families import output_limit
 from benchmaker.subjects.http_faults import error_within
-from benchmaker.subjects.reasoning import reply_from
 from benchmaker.subjects.wire import Wire, stop_reason, tokens, tool_call
 
 VERSION = "2023-06-01"  # the later one refuses `temperature` for every model

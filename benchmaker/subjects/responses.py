@@ -4,11 +4,20 @@ from collections.abc import Sequence
 from typing import Any
 
 from benchmaker.spec.model import Model
-from benchmaker.subjects.answer import ToolCall
-from benchmaker.subjects.base import Fault, Image, Json, Output, Reply, Request, Tool, Usage
+from benchmaker.subjects.base import (
+    Fault,
+    Image,
+    Json,
+    Output,
+    Reply,
+    Request,
+    Tool,
+    ToolCall,
+    Usage,
+    reply_from,
+)
 from benchmaker.subjects.chat_completions import OpenAIWire, stated_cost
 from benchmaker.subjects.families import chosen_limit
-from benchmaker.subjects.reasoning import reply_from
 from benchmaker.subjects.wire import tokens, tool_call
 
 _LEAST_LIMIT = 16  # the API refuses a lower `max_output_tokens`

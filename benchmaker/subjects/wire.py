@@ -9,8 +9,7 @@ from functools import lru_cache
 from typing import Any, ClassVar
 
 from benchmaker.spec.model import Model
-from benchmaker.subjects.answer import ToolCall
-from benchmaker.subjects.base import Image, Json, Output, Reply, Request, Tool, Usage
+from benchmaker.subjects.base import Image, Json, Output, Reply, Request, Tool, ToolCall, Usage
 
 UNREADABLE = "unreadable_arguments"  # the one key of a call's input that was no JSON object
 MALFORMED = "malformed_call"  # the one key of a message in which the server could read no call

@@ -22,7 +22,7 @@ def files_in(cell: object) -> list[dict[str, str]]:
 def calls_in(cell: object) -> list[str]:
     return [
         _more(one)
-        or f"{one.get('name')} {one.get('input')}" + " (failed)" * bool(one.get("failed"))
+        or f"{one.get('name')} {one.get('input')}" + (" (failed)" if one.get("failed") else "")
         for one in items_in(cell)
     ]
 

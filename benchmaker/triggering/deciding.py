@@ -2,37 +2,42 @@
 
 import json
 import re
-from collections.abc import Collection, Iterable
+from collections.abc import Callable, Collection, Iterable
+from itertools import takewhile
 from typing import Any
 
-from benchmaker.agents.builtin.briefing import briefed
-from benchmaker.agents.builtin.library import Library
-from benchmaker.agents.builtin.subject import chat_model_of
+from benchmaker.agents import claude_code, codex
+from benchmaker.agents.base import Launch, events_in
+from benchmaker.agents.builtin import chat_model_of
+from benchmaker.agents.codex import threads_in
+from benchmaker.agents.skill_library import Library, briefed
 from benchmaker.errors import BadInput
-from benchmaker.registry import SubjectKind
 from benchmaker.runner.calls import Calls
 from benchmaker.runner.ledger import Ledger
 from benchmaker.runner.plan import Trial
+from benchmaker.sandbox import Box, Finished
 from benchmaker.spec.model import Model
+from benchmaker.spec.tree import File
 from benchmaker.spec.validation import validated
-from benchmaker.subjects.answer import ToolCall
-from benchmaker.subjects.base import Reply, Request
+from benchmaker.subjects.base import Fault, Reply, Request, ToolCall
 from benchmaker.subjects.families import chosen_limit, may_think
 from benchmaker.subjects.hosted import calls_in
 from benchmaker.subjects.wire import MALFORMED
+from benchmaker.workspace.files import write_files
 
 # A model that loads no skill starts on its answer, of which only the opening is paid for.
 TOKENS, TOKENS_TO_THINK = 512, 4096
 _NAMES_ONLY = "omit_skill_descriptions"
-_CLIS = {"claude-code": "triggering.clis:ClaudeCode", "codex": "triggering.clis:Codex"}
 
 
 class Deciding(Model):
     @property
-    def traits(self) -> SubjectKind:
-        usual = super().traits
-        target = _CLIS.get(self.kind, usual.target)
-        return usual._replace(target=target, loop="triggering.deciding:decide")
+    def subject_class(self) -> Any:
+        return _CLIS.get(self.kind) or super().subject_class
+
+    @property
+    def answers_by(self) -> Callable[..., Any]:
+        return decide
 
 
 def deciding(given: Any) -> Deciding:
@@ -56,7 +61,7 @@ def notes_on(model: Model) -> list[str]:
         "Codex was set to show its model the descriptions. As it is installed, it may list only "
         f"names; measure that with `parameters: {{features: {{{_NAMES_ONLY}: true}}}}`."
     )
-    return [note] * (model.parameters.get(f"features.{_NAMES_ONLY}") is False)
+    return [note] if model.parameters.get(f"features.{_NAMES_ONLY}") is False else []
 
 
 async def decide(trial: Trial, calls: Calls, ledger: Ledger, step: str, request: Request) -> Reply:
@@ -85,3 +90,80 @@ def asked_for(calls: Iterable[ToolCall], skills: Collection[str]) -> list[str]:
         elif "SKILL.md" in said:
             found += [s for s in skills if re.search(rf"[/{{,]{re.escape(s)}(?![\w.-])", said)]
     return list(dict.fromkeys(found))
+
+
+# Claude Code and Codex with their usual prompts and tools, stopped after one reply.
+#
+# A hook turns down every tool call, so nothing of the task is done.
+
+_REFUSE = {"type": "command", "command": "cat > /dev/null; echo 'Not run.' >&2; exit 2"}
+_HOOKS = File(json.dumps({"hooks": {"PreToolUse": [{"hooks": [_REFUSE]}]}}).encode())
+# Codex has no limit on turns. This budget is spent by any one reply, yet looks ample to the model.
+_ONE_REPLY = {
+    "enabled": "true",
+    "limit_tokens": 10**6,
+    "sampling_token_weight": 1e7,
+    "prefill_token_weight": 1e7,
+    "reminder_at_context_start": "false",
+    "reminder_at_remaining_tokens": [],
+}
+_SPENT = re.compile(r"(?i)budget (reached|exhausted|exceeded)")
+
+
+class ClaudeCode(claude_code.ClaudeCode):
+    def __init__(self, model: Model) -> None:
+        super().__init__(model.model_copy(update={"max_turns": 1}))
+
+    def launch(self, box: Box, request: Request) -> Launch:
+        write_files(box.home, {".claude/settings.json": _HOOKS})
+        return super().launch(box, request)
+
+    def read(self, box: Box, request: Request, finished: Finished) -> Reply:
+        reply = super().read(box, request, finished)
+        reply.skills_loaded = asked_for(reply.tool_calls or (), self.measured_skills(request))
+        if reply.stop_reason == "max_turns":
+            reply.stop_reason, reply.exhausted = "tool_calls", False
+        return reply
+
+
+class Codex(codex.Codex):
+    def launch(self, box: Box, request: Request) -> Launch:
+        """Its output names no call that was not run, but its record of the session does."""
+        usual = super().launch(box, request)
+        write_files(box.home, {".codex/hooks.json": _HOOKS})
+        *arguments, prompt = usual.arguments
+        arguments += [f"--config=features.rollout_budget.{k}={v}" for k, v in _ONE_REPLY.items()]
+        return usual._replace(arguments=[*arguments, "--dangerously-bypass-hook-trust", prompt])
+
+    def read(self, box: Box, request: Request, finished: Finished) -> Reply:
+        session = [record["payload"] for thread in threads_in(box)[:1] for record in thread.records]
+        counts = [event["info"] for event in session if _is_a_count(event)]
+        events = list(events_in(finished.stdout))
+        if counts and events and _SPENT.search(events[-1].get("error", {}).get("message", "")):
+            ended = {"type": "turn.completed", "usage": counts[-1]["total_token_usage"]}
+            finished = Finished(0, f"{finished.stdout}\n{json.dumps(ended)}", "", finished.seconds)
+        reply = super().read(box, request, finished)
+        if not session:
+            raise Fault("it kept no record of its session; update Codex", "fatal", began=False)
+        first = list(takewhile(lambda event: not _is_a_count(event), session))
+        reply.tool_calls = [_call(one) for one in first if one.get("type", "").endswith("_call")]
+        skills = self.measured_skills(request)
+        # It loads by itself a skill that the request names as `$skill`.
+        told = json.dumps([one for one in first if one.get("role") == "user"], ensure_ascii=False)
+        named = [name for name in skills if f"<skill>\\n<name>{name}</name>" in told]
+        reply.skills_loaded = list(dict.fromkeys(named + asked_for(reply.tool_calls, skills)))
+        if reply.tool_calls:
+            reply.stop_reason = "tool_calls"
+        return reply
+
+
+def _is_a_count(event: dict[str, Any]) -> bool:
+    return event.get("type") == "token_count" and bool(event.get("info"))
+
+
+def _call(item: dict[str, Any]) -> ToolCall:
+    given = item.get("arguments") or item.get("input") or item.get("action")
+    return ToolCall(item.get("name") or item["type"], {"input": given})
+
+
+_CLIS = {"claude-code": ClaudeCode, "codex": Codex}

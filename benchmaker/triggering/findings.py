@@ -12,13 +12,12 @@ from benchmaker import table
 from benchmaker.analysis import Result
 from benchmaker.analysis.caveat import Caveat, as_json
 from benchmaker.defaults import SMALLEST_EFFECT
-from benchmaker.display.rows import records
-from benchmaker.display.text import shortened
-from benchmaker.plurals import counted
 from benchmaker.report import files
+from benchmaker.table.records import records
 from benchmaker.triggering import figures
 from benchmaker.triggering.figures import NONE, VERSION
 from benchmaker.triggering.tables import CSV, KEY, TriggerRun
+from benchmaker.words import counted, shortened
 
 _MOST_NAMED = 5
 # What an ordinary comparison would warn of, and here is the very thing that is measured.
@@ -56,7 +55,7 @@ class Findings:
         """One for each model and version."""
         said = []
         for (model, arm), rates in self.rates.groupby(VERSION):
-            whose = f"On {model}" + f", in {arm}" * (self.run.trials.arm.nunique() > 1)
+            whose = f"On {model}" + (f", in {arm}" if self.run.trials.arm.nunique() > 1 else "")
             is_one = len(self.skills) == 1
             what = _of_one(next(rates.itertuples())) if is_one else self._of_many(model, arm)
             said.append(f"{whose}, {what}")
@@ -119,7 +118,7 @@ class Findings:
         ):
             labelled = set(decisions.skill[(decisions.should == should).fillna(False)])
             if names := [name for name in self.skills if name not in labelled]:
-                more = f" and {len(names) - _MOST_NAMED:,} more" * (len(names) > _MOST_NAMED)
+                more = f" and {len(names) - _MOST_NAMED:,} more" if len(names) > _MOST_NAMED else ""
                 yield Caveat("one-sided", lack.format(", ".join(names[:_MOST_NAMED]) + more))
         for model, fired in decisions.dropna(subset="fired").groupby("model").fired.any().items():
             if not fired:

@@ -8,13 +8,13 @@ import pandas as pd
 
 from benchmaker import analysis
 from benchmaker.analysis import Result
-from benchmaker.display.text import shortened
 from benchmaker.errors import BadInput, suggestion
 from benchmaker.options import Demands
 from benchmaker.report import gate
 from benchmaker.report.gate import Finding
 from benchmaker.triggering.findings import Findings, with_interval
 from benchmaker.triggering.tables import TriggerRun
+from benchmaker.words import shortened
 
 DESCRIPTION = "The description"  # the arm, where one run is set against another
 _MOST_NAMED = 5
@@ -28,7 +28,8 @@ def findings(run: TriggerRun, demands: Demands, against: TriggerRun | None) -> l
     """
     least, only = {"recall": demands.min_recall, "precision": demands.min_precision}, demands.only
     floors = {figure: floor for figure, floor in least.items() if floor is not None}
-    for figure in (figure for figure, floor in floors.items() if not 0 <= floor <= 1):
+    if wrong := [figure for figure, floor in floors.items() if not 0 <= floor <= 1]:
+        figure = wrong[0]
         raise BadInput(f"--min-{figure} is a share from 0 to 1, such as 0.7.")
     of_versions = demands.min_uplift is not None or demands.max_cost_ratio is not None
     whole, last = Findings(run), Findings(_chosen(run, only))
@@ -55,7 +56,8 @@ def _chosen(run: TriggerRun, only: dict[str, list[str]]) -> TriggerRun:
     last = max(run.trials.arm.unique(), key=lambda name: (len(name), name))
     wanted = {"model": only["model"] or set(run.trials.model), "arm": only.get("arm") or [last]}
     for column, names in wanted.items():
-        for name in set(names) - (known := set(run.trials[column])):
+        if wrong := sorted(set(names) - (known := set(run.trials[column]))):
+            name = wrong[0]
             raise BadInput(f"--{column} `{name}` is not in the run; {suggestion(name, known)}")
     if len(wanted["arm"]) > 1:
         raise BadInput("--arm: name one version.")
@@ -87,7 +89,7 @@ def _every_query(found: Findings) -> Iterator[Finding]:
         yield Finding(
             bool(right.all()),
             f"On {model}, {right.sum():,} of {len(right):,} queries went right in most of their "
-            f"repeats. All must.{f' Among the rest:{named}' * bool(named)}",
+            f"repeats. All must.{f' Among the rest:{named}' if named else ''}",
         )
 
 

@@ -1,17 +1,26 @@
-"""Reads queries: requests, each marked with the skills that should and should not fire on it."""
+"""Queries: requests, each marked with the skills that should fire on it, and their grader."""
 
+import json
 import re
 from collections.abc import Collection, Iterator, Sequence
 from dataclasses import dataclass, field
+from functools import cached_property
 from pathlib import Path
-from typing import Any, NamedTuple
+from typing import Any, NamedTuple, cast
 
 from benchmaker.errors import BadInput, suggestion
-from benchmaker.formats.rows import Layout, read_rows
-from benchmaker.formats.rows.layout import key
-from benchmaker.plurals import counted
+from benchmaker.grading.grader import Context, Grade, Grader, LastingGraderFault, Result
+from benchmaker.importers.rows import Layout, read_rows
+from benchmaker.importers.rows.cells import key
+from benchmaker.spec.identity import identity
 from benchmaker.spec.reading import read_yaml
+from benchmaker.spec.task import Task
 from benchmaker.spec.validation import Problems
+from benchmaker.subjects.base import Answer
+from benchmaker.subjects.wire import MALFORMED
+from benchmaker.words import counted
+
+# Reads queries: requests, each marked with the skills that should and should not fire on it.
 
 _NESTED = (".json", ".yaml", ".yml")
 _SUFFIXES = (*_NESTED, ".csv", ".tsv", ".xlsx", ".jsonl")
@@ -76,7 +85,7 @@ def read_queries(paths: Sequence[Path], skills: Collection[str]) -> Queries:
     for text, labels in stated.items():
         found.labels[text] = dict.fromkeys(skills if any(labels.values()) else (), False) | labels
     if absent:
-        names = ", ".join(list(absent)[:5]) + ", and others" * (len(absent) > 5)
+        names = ", ".join(list(absent)[:5]) + (", and others" if len(absent) > 5 else "")
         labels_of = counted(sum(absent.values()), "label")
         found.notes.append(f"Left out {labels_of} for skills that are not offered: {names}.")
     return found
@@ -152,3 +161,50 @@ def _entry(text: Any, fields: dict[str, Any], skills: tuple[str, ...] | None, pl
 def _names(given: Any) -> tuple[str, ...]:
     parts = given if isinstance(given, list) else re.split("[,;]", str(given or ""))
     return tuple(name for part in parts if (name := str(part).strip()).lower() not in _NO_SKILL)
+
+
+# A query as a task, and its grader.
+
+UNDECIDED = "the reply ended before the model had decided"
+_UNDER_WAY = 100  # characters of an answer that show that the model chose to go without a skill
+
+
+class Query(Task):
+    labels: Labels
+
+    @classmethod
+    def of(cls, text: str, labels: Labels) -> "Query":
+        """Known by its text, so that sorting the file changes nothing."""
+        name = f"query-{identity(text)[:10]}"
+        return cls.model_construct(id=name, prompt=text, verbatim=True, labels=labels)
+
+    @property
+    def own_grader(self) -> type:
+        return Fired
+
+    @property
+    def scored(self) -> bool:
+        return True
+
+    @cached_property
+    def key_identity(self) -> str:
+        """Offering one more skill leaves a query that is another's as it was."""
+        wanted = sorted(name for name in self.labels if self.labels[name])
+        return identity(wanted, [] if wanted else sorted(self.labels))
+
+
+class Fired(Grader):
+    """Full credit where every skill with a label did as it should."""
+
+    async def grade(self, answer: Answer, context: Context) -> Grade:
+        fired, labels = answer.skills_loaded or (), cast(Query, self.task).labels
+        is_cut = answer.stop_reason in ("truncated", "timeout", "max_cost")
+        if is_cut and not (fired or answer.tool_calls) and len(answer.text) < _UNDER_WAY:
+            setting = "max_tokens" if answer.stop_reason == "truncated" else answer.stop_reason
+            raise LastingGraderFault(
+                f"{UNDECIDED}; raise the model's `{setting}`, with a new --out"
+            )
+        if not fired and any(call.name == MALFORMED for call in answer.tool_calls or ()):
+            raise LastingGraderFault("the model's tool call could not be read, so it is undecided")
+        score = float(all((name in fired) == should for name, should in labels.items()))
+        return Grade(score, [Result("fired", score, detail=json.dumps(fired))])

@@ -60,7 +60,7 @@ def _matrix(counts: pd.DataFrame) -> dict[str, Any]:
     drawn = counts.fired.where(counts.fired.isin(names), _OTHERS)
     cells = counts.groupby(["meant_for", drawn]).trials.sum().to_dict()
     left_out = len(by_skill) + 1 - len(names)
-    names[-1:-1] = [_OTHERS] * bool(left_out)
+    names[-1:-1] = [_OTHERS] if left_out else []
     rows = {name: totals[name] for name in names if name in totals}
     return {
         "names": names,

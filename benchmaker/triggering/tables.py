@@ -9,7 +9,7 @@ import pandas as pd
 
 from benchmaker import table
 from benchmaker.errors import BadInput
-from benchmaker.formats import results
+from benchmaker.importers import results
 from benchmaker.report import files, privacy
 from benchmaker.runner.export import read_trials
 from benchmaker.runner.ledger import FILE, reading

@@ -2,6 +2,7 @@
 
 import json
 import random
+from types import SimpleNamespace
 
 import pandas as pd
 import pytest
@@ -9,7 +10,7 @@ import yaml
 
 import benchmaker
 from benchmaker import BadInput
-from benchmaker.ablation import display, findings
+from benchmaker.ablation import display, findings, running
 from benchmaker.api.ablating import measure_or_find
 from benchmaker.studies.study import read_report, study_in
 from tests import inline
@@ -147,3 +148,21 @@ def test_without_transcripts_no_part_of_the_text_is_named():
     parts = pd.DataFrame({name: ["merger.md"] for name in ("section", "file", "text")})
     found = findings.Findings(pd.DataFrame({"model": ["m"]}), parts, {})
     assert "merger" not in display.public(found, transcripts=False).parts.to_json()
+
+
+def test_an_earlier_ablation_is_reused_and_not_paid_for_again(path, server, tmp_path):
+    first = benchmaker.ablate(path, tmp_path / "first")
+    calls = len(server.calls)
+    again = benchmaker.ablate(path, tmp_path / "again", reuse=tmp_path / "first")
+    assert len(server.calls) == calls and again.trim == first.trim
+    assert (again.summary["kind"], again.summary["id"] != first.summary["id"]) == ("ablation", True)
+    with pytest.raises(BadInput, match="holds another kind of study"):
+        benchmaker.run(path, tmp_path / "first")
+
+
+def test_the_minutes_of_a_budget_cover_both_runs(path, tmp_path, monkeypatch):
+    path.write_text(yaml.safe_dump(yaml.safe_load(path.read_text()) | {"budget": {"minutes": 10}}))
+    clock = iter([0, 0, 601])  # as it starts, before the first run, and before the second
+    monkeypatch.setattr(running, "time", SimpleNamespace(monotonic=lambda: next(clock)))
+    measure_or_find(path, None, tmp_path / "run")
+    assert (tmp_path / "run/trimmed").exists() and not (tmp_path / "run/ledger.sqlite").exists()

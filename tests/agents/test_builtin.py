@@ -5,10 +5,10 @@ import json
 import pytest
 
 import benchmaker
-from benchmaker.arms.discovery import description_in
 from benchmaker.errors import BadInput
 from benchmaker.runner.conversation import Conversation
 from benchmaker.runner.ledger import reading
+from benchmaker.spec.discovery import description_in
 from tests.image_tasks import HARBOR
 from tests.mock_server import MockServer, Raw, completion
 from tests.podman_support import podman_image

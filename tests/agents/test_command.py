@@ -11,8 +11,6 @@ from pathlib import Path
 
 import pytest
 
-from benchmaker.agents.workspace import folder as workspace
-from benchmaker.agents.workspace.changes import pack, unpack
 from benchmaker.errors import BadInput
 from benchmaker.runner.executor import LocalExecutor
 from benchmaker.spec.agent import Sandboxing
@@ -21,6 +19,8 @@ from benchmaker.spec.model import Model
 from benchmaker.spec.skill import read_skill
 from benchmaker.spec.tree import File
 from benchmaker.subjects.base import Fault, Message, Request, Usage
+from benchmaker.workspace import folder
+from benchmaker.workspace.files import pack, unpack
 from tests.repo_tasks import BROKEN, FIXED, calc_task, tree, write
 from tests.support import program
 
@@ -157,7 +157,7 @@ def test_by_products_and_what_setup_made_are_not_changes(ask, tmp_path):
 
 
 def test_a_huge_file_does_not_cost_the_fix(ask, monkeypatch):
-    monkeypatch.setattr(workspace, "MAX_CHANGED_BYTES", 1000)
+    monkeypatch.setattr(folder, "MAX_CHANGED_BYTES", 1000)
     reply = ask(f"head -c 990 /dev/zero > a.log; truncate -s 1G sparse; {FIX}")
     assert list(unpack(reply.changes)) == ["calc.py"]
     assert "not kept: a.log, sparse" in reply.diff

@@ -9,9 +9,9 @@ import sys
 
 import pytest
 
-from benchmaker.agents import sandbox
-from benchmaker.agents.sandbox import Job, SandboxFault, open_box
+from benchmaker import sandbox
 from benchmaker.errors import BadInput
+from benchmaker.sandbox import Job, SandboxFault, open_box
 from benchmaker.spec.agent import Sandboxing
 from benchmaker.spec.arm import Arm
 from benchmaker.spec.sources import read_source
@@ -55,7 +55,7 @@ def test_auto_goes_on_from_a_sandbox_that_is_installed_but_unusable(monkeypatch,
         path.chmod(0o755)
     monkeypatch.setattr(sys, "platform", "linux")
     monkeypatch.setenv("PATH", str(tmp_path))
-    monkeypatch.setattr("benchmaker.agents.sandbox.engine._known", {})
+    monkeypatch.setattr("benchmaker.sandbox.engine._known", {})
     assert [sandbox._kind(Sandboxing(), image).kind for image in (None, "some")] == ["docker"] * 2
     assert sandbox._kind(Sandboxing(kind="bubblewrap"), None).kind == "bubblewrap"
     for name in ("docker", "podman"):

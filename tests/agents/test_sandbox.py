@@ -15,9 +15,9 @@ from pathlib import Path
 import psutil
 import pytest
 
-from benchmaker.agents.sandbox import Job, check_sandbox, open_box
-from benchmaker.agents.sandbox.network import own_addresses
 from benchmaker.errors import BadInput
+from benchmaker.sandbox import Job, check_sandbox, open_box
+from benchmaker.sandbox.network import own_addresses
 from benchmaker.spec.agent import Sandboxing
 from tests.podman_support import podman_image
 from tests.scenario import write_benchmark
@@ -177,7 +177,7 @@ def test_only_what_is_listed_can_be_read_and_none_of_it_written(confining, tmp_p
 def test_private_paths_are_covered_inside_what_is_readable(confining, tmp_path, monkeypatch):
     names = ["tool", "bench/agent", "bench/notes", "run/ledger", "task.yaml", "home/notes"]
     names.append("package/shipped/solution")
-    monkeypatch.setattr("benchmaker.agents.sandbox.view.PACKAGE", tmp_path / "package")
+    monkeypatch.setattr("benchmaker.sandbox.view.PACKAGE", tmp_path / "package")
     for name in names:
         (tmp_path / name).parent.mkdir(parents=True, exist_ok=True)
         (tmp_path / name).write_text(f"{name}\n")

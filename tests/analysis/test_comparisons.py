@@ -4,7 +4,7 @@ import numpy as np
 import pandas as pd
 import pytest
 
-from benchmaker.analysis import find_baseline, interval, permutation, uplift, value, verdicts
+from benchmaker.analysis import find_baseline, interval, permutation, sentences, uplift, verdicts
 from benchmaker.errors import BadInput
 from benchmaker.spec.worth import Worth
 from tests.analysis import worlds
@@ -116,7 +116,7 @@ def test_equal_arms_rarely_earn_a_verdict_or_look_promising(arms, tasks, repeats
         for arm, p_holm in enumerate(permutation.holm(np.array(p_values))):
             row = {name: each[index, arm] for name, each in figures.items()} | {"p_holm": p_holm}
             row |= {"fixed_verdict": verdicts.verdict(row, 0.05), "value_unit": "success"}
-            words |= {row["fixed_verdict"], value.value(row | same_cost, Worth())}
+            words |= {row["fixed_verdict"], sentences.value(row | same_cost, Worth())}
         said.update(words)
     assert said["helps"] + said["hurts"] <= 0.05 * benchmarks
     assert 0 < said["promising"] <= 0.1 * benchmarks

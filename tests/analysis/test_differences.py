@@ -6,7 +6,8 @@ import pandas as pd
 import pytest
 
 from benchmaker import analysis, report
-from benchmaker.analysis import behaviour, many_tests
+from benchmaker.analysis import differences as behaviour
+from benchmaker.analysis import differences as many_tests
 from benchmaker.analysis.differences import differences
 
 

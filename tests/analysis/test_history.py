@@ -3,7 +3,7 @@ import pytest
 from scipy.stats import hypergeom
 
 from benchmaker.analysis import change
-from benchmaker.analysis.collapse import fisher
+from benchmaker.analysis.steps import fisher
 from benchmaker.errors import BadInput
 from tests.analysis.worlds import judged, stopped_early, trials_of
 

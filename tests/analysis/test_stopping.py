@@ -3,7 +3,8 @@ import pandas as pd
 import pytest
 
 from benchmaker import BadInput, table
-from benchmaker.analysis import drawing, stopping, uplift
+from benchmaker.analysis import stopping, uplift
+from benchmaker.analysis import stopping as drawing
 from tests.analysis import worlds
 from tests.analysis.worlds import judged, stopped_early, trials_of
 from tests.speed import stopping as simulation

@@ -1,6 +1,7 @@
 """Each command and its function are one thing."""
 
 import ast
+import dataclasses
 import inspect
 import json
 import subprocess
@@ -12,16 +13,15 @@ import pytest
 import typer
 
 import benchmaker
-from benchmaker import api
+from benchmaker import api, options
 from benchmaker.cli import app
 from benchmaker.commands import COMMANDS, JOBS
-from benchmaker.formats.options import Options
+from benchmaker.importers.options import Options
 from benchmaker.outcome import FAILED, Outcome
 from tests import inline
 from tests.scenario import write_benchmark
 
 PAIRS = [*((name, name) for name in COMMANDS), ("run", "run_and_report")]
-PARTS = tuple(f"benchmaker.{part}" for part in ("agents", "repos", "cluster", "local"))
 
 
 def default(value):
@@ -78,13 +78,6 @@ def test_help_loads_no_heavy_library():
     assert not {"pandas", "numpy", "pydantic", "yaml", "asyncio"} & set(loaded)
 
 
-def test_a_hosted_prompt_run_loads_no_other_part(tmp_path, server):
-    path = write_benchmark(tmp_path, server)
-    loaded = loaded_by("import benchmaker; benchmaker.run(*sys.argv[1:])", path, tmp_path / "run")
-    assert len(server.calls) == 16
-    assert [name for name in loaded if name.startswith(PARTS)] == []
-
-
 def test_an_outcome_is_only_text_and_is_false_if_it_failed():
     failed = Outcome(lines=["<b>\x1b[2J"], status=FAILED, warning="Why.")
     assert repr(failed) == "<b> [2J\nWhy." and "&lt;b&gt;" in failed._repr_html_()
@@ -104,3 +97,17 @@ def test_the_functions_take_plain_strings(tmp_path, server, monkeypatch):
     assert benchmaker.lab("runs/mine").notebook.is_file()
     with pytest.raises(benchmaker.BadInput, match="--count: should be from 1 to 1000"):
         benchmaker.init("mine/skill.md", count=0)
+
+
+def test_every_study_that_runs_arms_takes_every_option():
+    shared = {field.name for field in dataclasses.fields(options.Options)}
+    for function in (api.run, api.run_and_report, api.ablate, api.triggers):
+        assert shared <= inspect.signature(function).parameters.keys()
+
+
+def test_the_repeats_and_the_budget_reach_the_run_through_its_notebook(tmp_path, server):
+    path = write_benchmark(tmp_path, server, 4)
+    assert inline.benchmaker("run", path, "--out", tmp_path / "a", "--repeats", 1).exit_code == 0
+    assert len(server.calls) == 8
+    stopped = inline.benchmaker("run", path, "--out", tmp_path / "b", "--budget", 1e-6)
+    assert stopped.exit_code == 3 and "budget" in stopped.stderr and len(server.calls) <= 10

@@ -1,4 +1,5 @@
 import json
+import re
 
 import numpy as np
 import pandas as pd
@@ -10,6 +11,7 @@ from benchmaker.api.comparing import read_versions
 from benchmaker.errors import BadInput
 from benchmaker.report import versions as shown
 from tests import inline
+from tests.report import worlds
 from tests.scenario import write_benchmark
 
 
@@ -145,3 +147,24 @@ def test_a_run_of_several_benchmarks_ends_with_their_overview(server, tmp_path):
     assert second.split()[:3] == ["good", "helps", "+100.0"]
     assert 'href="good/report.html"' in (tmp_path / "runs/overview.html").read_text()
     assert (page.startswith("Overview: "), said.exit_code) == (True, 2)
+
+
+@pytest.mark.parametrize(
+    ("bare", "skill", "word", "passes"),
+    [
+        (0.3, 0.9, "is better than", True),
+        (0.3, 0.1, "is worse than", False),
+        (0.3, 0.5, "cannot yet be told from", True),
+        (0.8, 0.95, "There is no verdict", True),  # the model got better, and not the skill
+        (0.0, 0.1, "There is no verdict", False),
+    ],
+)
+def test_the_gate_and_compare_agree_even_after_regrouping(tmp_path, bare, skill, word, passes):
+    earlier = worlds.world({"bare": 0.3, "skill": 0.5}, tasks=40)
+    later = worlds.world({"bare": bare, "skill": skill}, tasks=40)
+    runs = [worlds.saved(earlier.assign(group=earlier.task), tmp_path / "v1")]
+    runs.append(worlds.saved(later.assign(group="all"), tmp_path / "v2"))
+    gate, (versions, _) = benchmaker.gate(runs[1], against=runs[0]), read_versions(runs)
+    (sentence,), (finding,) = versions.sentences, gate.findings
+    assert word in sentence and word in finding.text and finding.passed == passes
+    assert re.findall(r"moved by \S+", sentence) == re.findall(r"moved by \S+", finding.text)

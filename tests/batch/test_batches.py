@@ -7,7 +7,7 @@ import pytest
 
 import benchmaker
 from benchmaker import BadInput, api, table
-from benchmaker.batch.openai_api import OpenAIBatches
+from benchmaker.backends.batch_openai import OpenAIBatches
 from tests.batch.support import benchmark, both_providers, hosted, left, sizes
 from tests.batch_server import EXPIRED
 from tests.mock_server import Call, Raw, completion

@@ -20,7 +20,7 @@ import gc, importlib, os, sys
 from benchmaker import run
 from benchmaker.batch import calls, model_batches
 
-api = importlib.import_module(f"benchmaker.batch.{sys.argv[3]}_api")
+api = importlib.import_module(f"benchmaker.backends.{sys.argv[3]}_api")
 calls.FIRST_POLL, model_batches.SETTLE_SECONDS = 0.01, 0.2
 for value in vars(api).values():
     if getattr(value, "most_requests", 0):

@@ -13,20 +13,20 @@ from distributed import Client
 from pandas.testing import assert_frame_equal
 
 import benchmaker
-from benchmaker.cluster import executor as cluster_module
-from benchmaker.cluster import worker as worker_module
-from benchmaker.cluster.executor import ClusterExecutor
-from benchmaker.cluster.packing import pack
+from benchmaker.backends import cluster as cluster_module
+from benchmaker.backends import cluster as worker_module
+from benchmaker.backends.cluster import ClusterExecutor
+from benchmaker.backends.cluster_worker import pack
 from benchmaker.errors import BadInput
-from benchmaker.grading.grader import Context, graders_for
+from benchmaker.grading.grader import Context
+from benchmaker.grading.graders import graders_for
 from benchmaker.spec.arm import Arm
 from benchmaker.spec.benchmark import read_benchmark
 from benchmaker.spec.model import Model
 from benchmaker.spec.repo import Workspace
 from benchmaker.spec.skill import Skill
 from benchmaker.spec.tree import File, Tree
-from benchmaker.subjects.answer import Answer, Files
-from benchmaker.subjects.base import Fault, Message, Request
+from benchmaker.subjects.base import Answer, Fault, Files, Message, Request
 from tests.dask_support import Cluster, eventually
 from tests.scenario import query, write_benchmark
 from tests.support import ROOT, program

@@ -5,9 +5,9 @@ import asyncio
 import pytest
 
 import benchmaker
-from benchmaker.judges.shown import work_of
-from benchmaker.subjects.answer import Answer, ToolCall
-from benchmaker.work.tool_checks import Call
+from benchmaker.grading.judges import work_of
+from benchmaker.grading.tool_checks import Call
+from benchmaker.subjects.base import Answer, ToolCall
 from tests.mock_server import MockServer
 from tests.repo_tasks import write
 from tests.scenario import served, write_benchmark

@@ -111,7 +111,7 @@ def test_the_baselines_skill_was_sent_without_a_file(tmp_path, server, monkeypat
     arms = {"bare": {"skill": "before"}, "skill": {"skill": "after"}}
     path = write_benchmark(tmp_path, server, TASKS, arms=arms, repeats=1)
     with monkeypatch.context() as earlier:
-        earlier.setattr("benchmaker.spec.references.References.add_the_rest", lambda _: None)
+        earlier.setattr("benchmaker.spec.skill.References.add_the_rest", lambda _: None)
         assert benchmaker.run(path, tmp_path / "old").score.max() == 0
     with pytest.raises(BadInput, match="now sent more of its skill's files"):
         benchmaker.run(path, tmp_path / "old")

@@ -4,7 +4,7 @@ import sys
 
 import pytest
 
-from benchmaker.evidence.checking.check import check
+from benchmaker.evidence.check import check
 from benchmaker.spec.benchmark import read_benchmark
 from tests.evidence.authoring import cli, done, product, write
 from tests.support import ROOT, outside_data, program
@@ -67,7 +67,7 @@ def test_an_echo_with_full_credit_fails_unless_a_judge_reads_the_answer_too(tmp_
 
 
 def test_a_pattern_that_runs_out_of_time_fails(tmp_path, monkeypatch):
-    monkeypatch.setattr("benchmaker.checks.patterns.SECONDS", 0.02)
+    monkeypatch.setattr("benchmaker.grading.patterns.SECONDS", 0.02)
     found = checked(tmp_path, [task("a" * 60 + "!", "regex_answer", pattern=r"^(a|aa)+\1$")])
     assert "cannot be relied on" in found.failures[0].text
 
@@ -152,8 +152,8 @@ def test_every_file_that_an_arm_installs_is_searched_but_not_its_evals(tmp_path)
 
 
 def test_a_table_of_every_answer_is_found_across_the_parts_of_a_long_skill(tmp_path, monkeypatch):
-    monkeypatch.setattr("benchmaker.evidence.checking.leaks._BATCH", 1000)
-    monkeypatch.setattr("benchmaker.evidence.checking.leaks._OVERLAP", 100)
+    monkeypatch.setattr("benchmaker.evidence.leaks._BATCH", 1000)
+    monkeypatch.setattr("benchmaker.evidence.leaks._OVERLAP", 100)
     rows = [f"What is {10 + n} times 107? {(10 + n) * 107}" for n in range(1, 201)]
     assert len(checked(tmp_path, 200, "\n".join(rows)).failures) == 200
 
@@ -183,7 +183,7 @@ def test_check_loads_no_heavy_library(tmp_path):
     )
     command = [sys.executable, "-c", script, "check", write(tmp_path, None)]
     loaded = subprocess.run(command, capture_output=True, text=True, check=True).stdout.split()
-    assert "benchmaker.evidence.checking.leaks" in loaded
+    assert "benchmaker.evidence.leaks" in loaded
     assert not {"pandas", "numpy", "openai", "anthropic", "papermill"} & set(loaded)
 
 

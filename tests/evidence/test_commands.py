@@ -11,7 +11,7 @@ import yaml
 
 import benchmaker
 from benchmaker.api.walkthrough import folders_for
-from benchmaker.evidence.authoring.scaffold import KEYLESS_MODEL
+from benchmaker.authoring.scaffold import KEYLESS_MODEL
 from benchmaker.spec.benchmark import read_benchmark
 from tests.evidence.authoring import SKILL, cli, done, keyed, model, product, write
 from tests.evidence.test_init import drafter

@@ -4,7 +4,7 @@ import re
 import pytest
 
 import benchmaker
-from benchmaker.evidence.authoring.draft import samples_from
+from benchmaker.authoring.draft import samples_from
 from benchmaker.spec.benchmark import read_benchmark
 from benchmaker.spec.skill import read_skill
 from tests.evidence.authoring import cli, done, model, product

@@ -5,8 +5,7 @@ import asyncio
 from benchmaker.grading.checks import grade_checks
 from benchmaker.grading.grader import Context
 from benchmaker.spec.agent import Sandboxing
-from benchmaker.subjects.answer import Answer
-from benchmaker.subjects.reasoning import final_answer
+from benchmaker.subjects.base import Answer, final_answer
 
 
 def grade_text(checks, text, stop_reason="stop", **context):

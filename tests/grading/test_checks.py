@@ -8,8 +8,8 @@ import yaml
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
-from benchmaker.checks import patterns
-from benchmaker.grading.grade import GraderFault
+from benchmaker.grading import patterns
+from benchmaker.grading.grader import GraderFault
 from benchmaker.spec.checks import CHECKS, Check
 from tests.grading.support import grade_text
 from tests.support import ROOT

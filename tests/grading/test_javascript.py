@@ -4,7 +4,7 @@ import subprocess
 
 import regex
 
-from benchmaker.checks.javascript import from_javascript
+from benchmaker.grading.patterns import from_javascript
 from tests.support import program
 
 SPELLED = r"""

@@ -4,8 +4,8 @@ import asyncio
 
 import pytest
 
-from benchmaker.grading.grade import GraderFault
-from benchmaker.judges.statements import judge_statements
+from benchmaker.grading.grader import GraderFault
+from benchmaker.grading.judges import judge_statements
 from benchmaker.spec.task import Task
 
 TASK = Task(id="t", tier="judged", prompt="Solve it.", statements=["It is right."])

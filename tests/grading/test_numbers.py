@@ -4,7 +4,7 @@ from decimal import Decimal
 
 import pytest
 
-from benchmaker.checks.reading.marks import number_given
+from benchmaker.grading.reply_numbers import number_given
 
 READ = {
     "17": [

@@ -4,7 +4,7 @@ from collections import Counter
 import pytest
 
 from benchmaker.errors import BadInput
-from benchmaker.guard.cases import MAX_CASES, read_cases
+from benchmaker.guard.challenge import MAX_CASES, read_cases
 
 
 def test_the_fifty():

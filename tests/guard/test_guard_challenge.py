@@ -5,8 +5,7 @@ import sys
 import pytest
 
 from benchmaker.errors import BadInput
-from benchmaker.guard.cases import Case, read_cases
-from benchmaker.guard.challenge import challenge
+from benchmaker.guard.challenge import Case, challenge, read_cases
 from benchmaker.guard.hook import Hook
 
 

@@ -4,7 +4,7 @@ import pandas as pd
 import pytest
 
 from benchmaker.errors import BadInput
-from benchmaker.guard import sections as guard
+from benchmaker.report import guard
 
 
 def test_the_section_adds_to_a_runs_summary(tmp_path):

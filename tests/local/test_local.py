@@ -6,9 +6,9 @@ import json
 import pytest
 
 from benchmaker import BadInput
-from benchmaker.local.model import LocalModel
 from benchmaker.spec.model import Model
 from benchmaker.subjects.base import Message, Request
+from benchmaker.subjects.local import LocalModel
 
 SMALL = "local/HuggingFaceTB/SmolLM2-135M-Instruct"
 

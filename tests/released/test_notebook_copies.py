@@ -44,7 +44,7 @@ def test_uplift_runs_a_benchmark_and_is_published(tmp_path, server):
 
 def test_explore_opens_a_stored_run(run):
     outputs = shown("explore.ipynb", source=str(run), earlier=str(run))
-    assert "Greet me." in outputs and "earlier_mean" in outputs
+    assert "greeting" in outputs and "earlier_mean" in outputs
 
 
 def test_calibrate_shows_the_ballot_and_reads_votes(run, tmp_path):

@@ -4,7 +4,7 @@ import pytest
 
 import benchmaker
 from benchmaker import report, table
-from benchmaker.report.site import publishing
+from benchmaker.site import publishing
 
 
 @pytest.fixture

@@ -7,7 +7,7 @@ import pandas as pd
 import pytest
 
 import benchmaker
-from benchmaker.report.explorer.task_list import MAX_ROWS
+from benchmaker.report.explorer.widget import MAX_ROWS
 from tests.report import worlds
 
 MARKUP = '<img src=x onerror="alert(1)">'

@@ -9,9 +9,8 @@ import pytest
 from bs4 import BeautifulSoup
 
 from benchmaker import BadInput, table
-from benchmaker.report.site import entries, summaries
-from benchmaker.report.site import publishing as site
 from benchmaker.resources import NOTEBOOKS
+from benchmaker.site import entries, pages, publishing
 from tests.inline import benchmaker
 from tests.report import worlds
 
@@ -32,7 +31,7 @@ def entry(trials):
 
 
 def badge_of(trials):
-    return ElementTree.fromstring(summaries.badge(entry(trials))).find("{*}title").text
+    return ElementTree.fromstring(pages.badge(entry(trials))).find("{*}title").text
 
 
 @pytest.fixture(scope="module")
@@ -98,13 +97,13 @@ def test_publishing_again_without_transcripts_takes_them_down(published, tmp_pat
 def test_someone_elses_index_is_left_alone(published, tmp_path):
     (tmp_path / "index.html").write_text("<h1>My blog</h1>")
     with pytest.raises(BadInput, match=r"index\.html"):
-        site.publish(published / "first", tmp_path, transcripts=True)
+        publishing.publish(published / "first", tmp_path, transcripts=True)
     assert everything_in(tmp_path) == "<h1>My blog</h1>"
 
 
 def test_names_stay_text_in_markdown():
     name = "a|b *c* <img> [d](e) `f` $g$ @all"
-    text = summaries.markdown(entry(worlds.win(model=name)))
+    text = pages.markdown(entry(worlds.win(model=name)))
     page = BeautifulSoup(mistune.html(text), "html.parser")
     assert page.td.text.replace("\u200b", "") == name
     assert not page(["img", "a", "em", "code"])
@@ -135,7 +134,7 @@ def test_the_badge_and_the_summary_answer_both_questions():
     assert these.startswith("on these tasks: helps +100.0 points [+")
     assert others == "on other tasks like them: not settled"
 
-    page = BeautifulSoup(mistune.html(summaries.markdown(entry(trials))), "html.parser")
+    page = BeautifulSoup(mistune.html(pages.markdown(entry(trials))), "html.parser")
     first, _, second = page.li.contents
     assert first.startswith("On these tasks, skill helps")
     assert second.strip().startswith("On other tasks like them, it is not settled")

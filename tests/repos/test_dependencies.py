@@ -7,7 +7,7 @@ import zipfile
 
 import pytest
 
-from benchmaker.grading.grade import GraderFault
+from benchmaker.grading.grader import GraderFault
 from tests.repo_tasks import BROKEN, FIXED, calc_task, grade, junit, write
 from tests.support import program
 

@@ -8,15 +8,15 @@ from importlib.metadata import distribution
 
 import pytest
 
-from benchmaker.agents.sandbox import Job, bubblewrap, open_box
-from benchmaker.agents.sandbox.view import cache_folder
-from benchmaker.agents.workspace.changes import unpack
-from benchmaker.agents.workspace.folder import FolderWorkspace
-from benchmaker.grading.grade import GraderFault
+from benchmaker.grading.grader import GraderFault
 from benchmaker.repos.tasks import read_repo_task
+from benchmaker.sandbox import Job, bubblewrap, open_box
+from benchmaker.sandbox.view import cache_folder
 from benchmaker.spec.agent import Sandboxing
 from benchmaker.spec.tree import Tree
 from benchmaker.subjects.base import Request
+from benchmaker.workspace.files import unpack
+from benchmaker.workspace.folder import FolderWorkspace
 from tests.repo_tasks import BROKEN, FIXED, calc_task, grade, tree, write
 from tests.support import program
 
@@ -143,7 +143,7 @@ def test_setup_gets_certificates_and_an_address_but_no_login(tmp_path, monkeypat
 
 @pytest.mark.parametrize("overlays", [True, False])
 def test_changes_to_a_large_repo_are_all_found(tmp_path, overlays, monkeypatch):
-    monkeypatch.setattr("benchmaker.agents.workspace.start.MANY_FILES", 0)
+    monkeypatch.setattr("benchmaker.workspace.folder.MANY_FILES", 0)
     monkeypatch.setattr(bubblewrap, "LARGE", 0 if overlays else 1000)
     names = ("a/1", "a/b/2", "c/3", "c/4", "d/5", "e", "f", "g/6")
     task = calc_task(tmp_path, {f"repo/{name}": name for name in names})

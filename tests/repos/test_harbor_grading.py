@@ -8,15 +8,15 @@ import pytest
 import yaml
 
 import benchmaker
-from benchmaker.agents.sandbox import task_container
-from benchmaker.agents.workspace.image_changes import unpack
 from benchmaker.errors import BadInput
-from benchmaker.grading.grade import GraderFault
-from benchmaker.repos.harbor.grading import _reward
+from benchmaker.grading.grader import GraderFault
+from benchmaker.repos.harbor_grading import _reward
+from benchmaker.sandbox import task_container
 from benchmaker.spec.arm import Arm
 from benchmaker.spec.sources import read_source
 from benchmaker.spec.tree import File, Tree
 from benchmaker.subjects.base import Fault
+from benchmaker.workspace.image_changes import unpack
 from tests.image_tasks import HARBOR, PODMAN, SKILL, TEST_SH, answer, grade
 from tests.podman_support import podman_image
 from tests.repo_tasks import write

@@ -1,6 +1,6 @@
 import pytest
 
-from benchmaker.repos.junit import by_short_name, read_outcomes
+from benchmaker.repos.suite import by_short_name, read_outcomes
 
 
 def states(xml, paths=()):

@@ -9,7 +9,7 @@ import yaml
 import benchmaker
 from benchmaker import BadInput
 from benchmaker.options import only_benchmark_here
-from benchmaker.repos.mining.records import owning
+from benchmaker.repos.mining.miner import owning
 from benchmaker.spec.benchmark import read_benchmark
 from tests import inline
 from tests.git_history import History

@@ -6,12 +6,11 @@ from types import SimpleNamespace
 
 import pytest
 
-from benchmaker.grading.grade import Result
-from benchmaker.repos.mining import prompts, validation
-from benchmaker.repos.mining.follow_ups import groups_of, marks
+from benchmaker.grading.grader import Result
+from benchmaker.repos.mining import prompts, screening
 from benchmaker.repos.mining.history import Change, last_commits
-from benchmaker.repos.mining.interface import interface_of
-from benchmaker.repos.mining.records import Record
+from benchmaker.repos.mining.miner import Record, groups_of, marks
+from benchmaker.repos.mining.prompts import interface_of
 from benchmaker.repos.mining.screening import Reason, Rejected, screen_code, screen_prompt
 from tests.git_history import History
 from tests.repo_tasks import calc_task
@@ -136,9 +135,9 @@ def test_a_test_that_comes_and_goes_counts_for_nothing(tmp_path, monkeypatch):
         async def grade(*_):
             return SimpleNamespace(results=[Result(name, 1) for name in next(runs)])
 
-        monkeypatch.setattr(validation, "expected_tests", expected)
-        monkeypatch.setattr(validation, "grade_changes", grade)
-        return asyncio.run(validation.validated_tests(task, made, None))
+        monkeypatch.setattr(screening, "expected_tests", expected)
+        monkeypatch.setattr(screening, "grade_changes", grade)
+        return asyncio.run(screening.validated_tests(task, made, None))
 
     found = validated([new, lucky], [new, lucky, old, shaky], [lucky, old])
     assert found == ([new], [old], [lucky, shaky])

@@ -5,12 +5,12 @@ import socket
 
 import pytest
 
-from benchmaker.agents.workspace.changes import pack
-from benchmaker.grading.grade import GraderFault
+from benchmaker.grading.grader import GraderFault
 from benchmaker.repos.grading import grade_changes
 from benchmaker.repos.tasks import read_repo_task
 from benchmaker.spec.agent import Sandboxing
 from benchmaker.spec.tree import File
+from benchmaker.workspace.files import pack
 from tests.repo_tasks import BROKEN, CALC, FIXED, TESTS, calc_task, grade, junit
 from tests.support import ROOT, program
 

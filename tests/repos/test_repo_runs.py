@@ -4,7 +4,7 @@ import asyncio
 import json
 
 import benchmaker
-from benchmaker.reruns.rescore import rescore
+from benchmaker.runner.rescore import rescore
 from benchmaker.spec.benchmark import read_benchmark
 from tests.repo_tasks import calc_task, junit, write
 from tests.scenario import query, served

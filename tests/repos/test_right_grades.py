@@ -6,13 +6,13 @@ import subprocess
 
 import pytest
 
-from benchmaker.agents.workspace.project import Project
 from benchmaker.errors import BadInput
 from benchmaker.grading.grader import Context
 from benchmaker.repos.grading import Suite
-from benchmaker.repos.node_runners import node_command
+from benchmaker.repos.suite import node_command
 from benchmaker.repos.tasks import read_repo_task
 from benchmaker.spec.agent import Sandboxing
+from benchmaker.spec.repo import Project
 from benchmaker.table.trials import NOTHING_PLANTED
 from tests.repo_tasks import BROKEN, FIXED, TESTS, calc_task, grade, junit, tree, write
 from tests.support import program

@@ -1,6 +1,6 @@
 import pytest
 
-from benchmaker.repos.security import TOO_LARGE, new_findings
+from benchmaker.repos.conduct import TOO_LARGE, new_findings
 from tests.repo_tasks import tree
 
 OLD = "def run(text):\n    return eval(text)\n"

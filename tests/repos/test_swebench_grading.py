@@ -9,12 +9,12 @@ import pytest
 import yaml
 
 import benchmaker
-from benchmaker.agents.workspace.image_changes import unpack
-from benchmaker.grading.grade import GraderFault
-from benchmaker.repos.swebench.grading import SweBench
+from benchmaker.grading.grader import GraderFault
+from benchmaker.repos.swebench_grading import SweBench
 from benchmaker.spec.arm import Arm
 from benchmaker.spec.sources import read_source
 from benchmaker.spec.tree import File, Tree
+from benchmaker.workspace.image_changes import unpack
 from tests import support
 from tests.image_tasks import PODMAN, answer, grade, instance, write_instances
 from tests.podman_support import podman, podman_image

@@ -5,7 +5,7 @@ import pytest
 from huggingface_hub import constants
 
 from benchmaker.errors import BadInput
-from benchmaker.repos.swebench import tasks as swebench
+from benchmaker.repos import swebench
 from benchmaker.spec.sources import read_source, read_tasks
 from benchmaker.spec.validation import Problems
 from tests.image_tasks import instance, write_instances

@@ -3,8 +3,8 @@ import json
 import pytest
 
 from benchmaker.repos import key
+from benchmaker.repos.conduct import tampering
 from benchmaker.repos.pristine import Pristine
-from benchmaker.repos.tampering import tampering
 from benchmaker.spec import repo
 from benchmaker.spec.tree import File, Tree
 from tests.repo_tasks import TESTS, tree

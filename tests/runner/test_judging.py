@@ -7,8 +7,8 @@ import pytest
 
 import benchmaker
 from benchmaker import table
-from benchmaker.reruns.rescore import rescore
 from benchmaker.runner.background import run_to_end
+from benchmaker.runner.rescore import rescore
 from benchmaker.spec.benchmark import read_benchmark
 from tests.mock_server import MockServer, Raw, anthropic_message
 from tests.scenario import CALL_USD, auto_task, served, skill_helps, write_benchmark

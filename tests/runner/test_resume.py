@@ -8,9 +8,9 @@ import pytest
 
 import benchmaker
 from benchmaker import BadInput, table
-from benchmaker.reruns.rescore import rescore
 from benchmaker.runner import ledger
 from benchmaker.runner.background import run_to_end
+from benchmaker.runner.rescore import rescore
 from benchmaker.spec.benchmark import read_benchmark
 from tests.scenario import CALL_USD, SKILL, auto_task, query, served, write_benchmark
 

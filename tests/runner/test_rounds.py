@@ -7,9 +7,9 @@ import pytest
 
 import benchmaker
 from benchmaker import BadInput, table
-from benchmaker.reruns.rescore import rescore
 from benchmaker.runner.background import run_to_end
 from benchmaker.runner.export import GrowingTable, read_trials
+from benchmaker.runner.rescore import rescore
 from benchmaker.spec.benchmark import read_benchmark
 from tests.mock_server import Raw
 from tests.runner.test_judging import prefers_right

@@ -4,11 +4,11 @@ import pytest
 
 import benchmaker
 from benchmaker import table
+from benchmaker.authoring.freeze import next_freeze, save
 from benchmaker.errors import BadInput
-from benchmaker.evidence.authoring.freeze import next_freeze, save
 from benchmaker.evidence.recorded import RecordedBenchmark
-from benchmaker.reruns.rescore import rescore
 from benchmaker.runner.background import run_to_end
+from benchmaker.runner.rescore import rescore
 from benchmaker.spec.benchmark import read_benchmark
 from benchmaker.spec.checks import READING
 from tests.mock_server import MockServer

@@ -1,9 +1,8 @@
 import pytest
 
 from benchmaker.errors import BadInput
-from benchmaker.spec.environment import Environment
 from benchmaker.spec.identity import identity
-from benchmaker.spec.repo import Workspace, is_instruction
+from benchmaker.spec.repo import Environment, Workspace, is_instruction
 from benchmaker.spec.tree import Tree
 from tests.spec.test_arms import arm, commit, write
 

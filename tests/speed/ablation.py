@@ -13,7 +13,7 @@ from scipy import special
 
 sys.path.insert(0, str(Path(__file__).parents[2]))
 
-from benchmaker.ablation import design, effects
+from benchmaker.ablation import effects, plans
 from benchmaker.analysis.permutation import benjamini_hochberg
 
 FOUND = 0.9
@@ -31,8 +31,8 @@ WORLDS = {
 
 
 def observed(rng, world, sections, tasks, repeats=5):
-    trials = design.trials_per_task(sections, repeats)
-    given = np.array([design.given(str(rng.random()), sections, trials) for _ in range(tasks)])
+    trials = plans.trials_per_task(sections, repeats)
+    given = np.array([plans.given(str(rng.random()), sections, trials) for _ in range(tasks)])
     rates = rng.uniform(0.05, 0.5, (tasks, 1)) + WORLDS[world][0](given)
     score = (rng.random(rates.shape) < rates).ravel().astype(float)
     task = np.repeat(np.arange(tasks), trials)

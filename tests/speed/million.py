@@ -61,7 +61,7 @@ def write(kind, folder, trials):
 
 def analyse(path, trials):
     import benchmaker
-    from benchmaker.formats.results import load
+    from benchmaker.importers.results import load
 
     start = time.perf_counter()
     loaded = load([path])

@@ -81,7 +81,7 @@ def questions(work):
 
 
 def imported(results):
-    from benchmaker.formats.results import load
+    from benchmaker.importers.results import load
 
     trials = load([results])
     assert (trials.groupby(["arm", "task"])["repeat"].agg(set) == set(range(1, REPEATS + 1))).all()

@@ -15,15 +15,15 @@ import tempfile
 import time
 from pathlib import Path
 
-from benchmaker.agents.workspace.git import patch
-from benchmaker.grading.grader import Context, graders_for
+from benchmaker.grading.grader import Context
+from benchmaker.grading.graders import graders_for
 from benchmaker.repos import grading
 from benchmaker.repos.tasks import read_repo_task
 from benchmaker.runner.executor import LocalExecutor
 from benchmaker.spec.agent import Sandboxing
 from benchmaker.spec.model import Model
-from benchmaker.subjects.answer import Answer, Files
-from benchmaker.subjects.base import Message, Request
+from benchmaker.subjects.base import Answer, Files, Message, Request
+from benchmaker.workspace.git import patch
 
 TARGETS_MS = {10: 150, 500: 300, 5000: 300}  # by the number of files
 REAL_PROJECT_MS = 500

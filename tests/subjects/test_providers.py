@@ -11,11 +11,10 @@ import pytest
 
 import benchmaker
 from benchmaker import BadInput
-from benchmaker.options import without_secrets
 from benchmaker.providers import PROVIDERS
 from benchmaker.spec.model import Model
-from benchmaker.subjects import prices
-from benchmaker.subjects import server as connection
+from benchmaker.studies.study import without_secrets
+from benchmaker.subjects import hosted, prices
 from benchmaker.subjects.base import Usage
 from benchmaker.subjects.hosted import Hosted
 from benchmaker.subjects.keys import secrets_of
@@ -299,7 +298,7 @@ def test_a_stream_that_breaks_off_is_no_answer(server, last):
 
 
 def test_a_silent_connection_is_probed(server, monkeypatch):
-    probed, make = [], connection._socket_kept_alive
+    probed, make = [], hosted._socket_kept_alive
 
     def watched(address):
         made = make(address)
@@ -307,7 +306,7 @@ def test_a_silent_connection_is_probed(server, monkeypatch):
         probed.append(made.getsockopt(socket.IPPROTO_TCP, socket.TCP_KEEPINTVL))
         return made
 
-    monkeypatch.setattr(connection, "_socket_kept_alive", watched)
+    monkeypatch.setattr(hosted, "_socket_kept_alive", watched)
     ask(server, "a")
     assert probed == [1, 45]
 

@@ -3,7 +3,7 @@
 import asyncio
 import threading
 
-from benchmaker.functions.threads import Threads
+from benchmaker.subjects.function import Threads
 
 
 def test_blocking_calls_run_side_by_side_and_each_gets_its_own_outcome():

@@ -6,7 +6,7 @@ import pytest
 
 from benchmaker.errors import BadInput
 from benchmaker.triggering.queries import read_queries
-from benchmaker.triggering.versions import description_of, read_versions
+from benchmaker.triggering.running import description_of, read_versions
 from tests.repo_tasks import write
 
 FLAT = [{"query": "Sum it", "should_trigger": True}, {"query": "Hi", "should_trigger": False}]

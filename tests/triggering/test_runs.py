@@ -13,6 +13,7 @@ from benchmaker.triggering.findings import Findings
 from benchmaker.triggering.running import plan_queries, run_queries
 from tests import inline
 from tests.agents.scripted_api import offline, serving, settings
+from tests.batch_server import BatchServer
 from tests.mock_server import MockServer, Raw, completion
 from tests.repo_tasks import write
 from tests.scenario import served
@@ -195,3 +196,12 @@ def test_a_call_that_cannot_be_read_is_no_miss(tmp_path, server):
     server.script = lambda call: Raw(400, {"error": tried}) if "sum" in call.said[0] else lost
     found = measure(lay(tmp_path, {"sum": "sheet", "pivot": "sheet"}, sheet="sum"), served(server))
     assert sorted(found.run.trials.score.fillna(-1)) == [-1, -1, 1, 1]
+
+
+def test_decisions_can_be_made_in_a_batch(tmp_path):
+    lay(tmp_path, sheet="sum pivot", chart="plot")
+    with BatchServer(by_words) as server:
+        given = {"queries": tmp_path / "queries.json", "model": served(server), "repeats": 1}
+        done = benchmaker.triggers(tmp_path / "skills", out=tmp_path / "run", batch=True, **given)
+    assert done and done.findings.rates.recall.tolist() == [1, 1]
+    assert [len(batch.requests) for batch in server.batches.values()] == [len(QUERIES)]

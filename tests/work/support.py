@@ -2,13 +2,13 @@
 
 import asyncio
 
-from benchmaker.agents.workspace.changes import pack
 from benchmaker.grading.checks import Checks
 from benchmaker.grading.grader import Context
 from benchmaker.spec.agent import Sandboxing
 from benchmaker.spec.sources import task_from
 from benchmaker.spec.tree import File
-from benchmaker.subjects.answer import Answer, Files, ToolCall
+from benchmaker.subjects.base import Answer, Files, ToolCall
+from benchmaker.workspace.files import pack
 
 
 def check(name, /, negate=False, file=None, **args):

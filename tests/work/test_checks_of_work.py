@@ -3,7 +3,7 @@
 import pytest
 
 from benchmaker.errors import BadInput
-from benchmaker.grading.grade import GraderFault
+from benchmaker.grading.grader import GraderFault
 from benchmaker.spec.benchmark import read_benchmark
 from tests.work.support import answer, check, grade, link, task_with
 

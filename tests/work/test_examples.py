@@ -5,7 +5,7 @@ from shutil import copytree
 import pytest
 import yaml
 
-from benchmaker.evidence.checking.controls import try_checks
+from benchmaker.evidence.controls import try_checks
 from benchmaker.resources import EXAMPLES
 from benchmaker.spec.benchmark import read_benchmark
 from tests.agents.scripted_api import offline, run

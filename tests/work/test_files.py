@@ -13,18 +13,16 @@ from PIL import Image
 
 import benchmaker
 from benchmaker.errors import BadInput
-from benchmaker.evidence.checking.controls import try_checks
-from benchmaker.grading.grade import GraderFault
-from benchmaker.grading.grader import Context
-from benchmaker.judges.pairs import compare_work
-from benchmaker.judges.statements import Judge
+from benchmaker.evidence.controls import try_checks
+from benchmaker.grading.grader import Context, GraderFault
+from benchmaker.grading.judges import Judge, compare_work
 from benchmaker.report.privacy import public
 from benchmaker.report.transcripts import answers
-from benchmaker.reruns.rescore import rescore
+from benchmaker.runner.rescore import rescore
 from benchmaker.spec.agent import Sandboxing
 from benchmaker.spec.benchmark import read_benchmark
+from benchmaker.spec.documents import text_in
 from benchmaker.spec.sources import read_source
-from benchmaker.work.documents import text_in
 from tests.repo_tasks import calc_task
 from tests.scenario import auto_task, served, write_benchmark
 from tests.work.agents import benchmark_with

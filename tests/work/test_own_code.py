@@ -9,8 +9,7 @@ import pytest
 
 from benchmaker.errors import BadInput
 from benchmaker.grading.checks import Checks
-from benchmaker.grading.grade import GraderFault
-from benchmaker.grading.grader import Context
+from benchmaker.grading.grader import Context, GraderFault
 from benchmaker.spec.agent import Sandboxing
 from benchmaker.spec.reading import parse_yaml
 from tests.work.support import answer, check, grade, link, task_with

@@ -1,22 +1,84 @@
 """The explorer's controls, and what each of them redraws."""
 
 from collections.abc import Callable, Mapping
+from html import escape
 from typing import Any
 
 import ipywidgets
 import numpy as np
 import pandas as pd
 
-from benchmaker import report
+from benchmaker import figures, report
 from benchmaker.analysis import Result
-from benchmaker.display.text import printable, shortened
 from benchmaker.errors import BadInput
-from benchmaker.plurals import counted
-from benchmaker.report.explorer import earlier, selection
-from benchmaker.report.explorer.selection import FILTERS, Choice
-from benchmaker.report.explorer.task_list import TaskList
+from benchmaker.report.explorer import selection
+from benchmaker.report.explorer import selection as earlier
+from benchmaker.report.explorer.selection import CELL, FILTERS, Choice
 from benchmaker.report.layout import template
 from benchmaker.resources import TEMPLATES
+from benchmaker.words import counted, printable, shortened
+
+# A table whose rows can be clicked.
+
+MAX_ROWS = 300
+_WIDEST = 44  # characters in a column
+Columns = Mapping[str, tuple[str, str]]  # for each heading, a column and its kind of figure
+
+
+class TaskList:
+    """A list box in a font of even width. Its rows are plain text, whatever a name holds."""
+
+    def __init__(self, columns: Columns, opened: Callable[[], None]) -> None:
+        self._columns, self._opened = columns, opened
+        self._rows, self._filling = pd.DataFrame(), False
+        self._head, self._rest = ipywidgets.HTML(), ipywidgets.Label()
+        self.box = ipywidgets.Select(layout={"width": "auto"})
+        self.box.observe(self._clicked, "index")
+        self.widget = ipywidgets.VBox([self._head, self.box, self._rest]).add_class("bm-task-list")
+
+    @property
+    def row(self) -> Any:
+        """The one that is open, if the list has any."""
+        return None if self.box.index is None else self._rows.iloc[self.box.index]
+
+    def show(self, rows: pd.DataFrame) -> None:
+        """The open row stays open if it is still there; otherwise the first is opened."""
+        before, self._rows = self.row, rows.head(MAX_ROWS)
+        head, *lines = _aligned(self._rows, self._columns)
+        place = 0 if lines else None
+        if before is not None:
+            same = (self._rows[CELL] == before[CELL]).all(axis=1).to_numpy()
+            place = int(same.argmax()) if same.any() else place
+        self._filling = True
+        with self.box.hold_sync():
+            self.box.options = [(line, number) for number, line in enumerate(lines)]
+            self.box.index, self.box.rows = place, min(max(len(lines), 2), 10)
+        self._filling = False
+        self._head.value = f"<pre>{escape(head)}</pre>"
+        self._rest.value = f"The first {MAX_ROWS} of {len(rows):,} are listed; narrow them down."
+        self._rest.layout.display = None if len(rows) > MAX_ROWS else "none"
+        self.widget.layout.display = None if lines else "none"
+        self._opened()
+
+    def _clicked(self, _: Any) -> None:
+        if not self._filling:
+            self._opened()
+
+
+def _aligned(rows: pd.DataFrame, columns: Columns) -> list[str]:
+    written = []
+    for heading, (name, kind) in columns.items():
+        write = figures.NUMBERS.get(kind, _name)
+        values = rows.get(name, ())
+        texts = [heading, *("–" if pd.isna(value) else write(value) for value in values)]
+        width = max(map(len, texts))
+        written.append([text.rjust(width) if kind else text.ljust(width) for text in texts])
+    return ["  ".join(line) for line in zip(*written, strict=True)]
+
+
+def _name(value: object) -> str:
+    return printable(shortened(str(value), _WIDEST))
+
 
 _ORDERS: dict[str, dict[str, Any]] = {
     "largest difference": {"by": "uplift", "key": np.abs, "ascending": False},
@@ -136,13 +198,13 @@ class Explorer:
 
     def _show(self, _: Any = None) -> None:
         choice, cells = self._choice, self.selection
-        notes = [_PART] * (choice.category is not None)
-        notes += [_WHOLE] * (choice.label is not None or bool(choice.search.strip()))
+        notes = [_PART] if choice.category is not None else []
+        notes += [_WHOLE] if choice.label is not None or bool(choice.search.strip()) else []
         size = f"{len(cells):,} of {counted(len(self.result.cells), 'cell')}."
         self._texts["findings"].value = _words(
             selection.findings(self.result, choice),
             caveats=list(self.result.caveats),
-            notes=[*notes, size + " Click one to read its answers." * bool(len(cells))],
+            notes=[*notes, size + (" Click one to read its answers." if len(cells) else "")],
         )
         self.tasks.show(cells)
         self._show_change()
@@ -185,7 +247,7 @@ class Explorer:
             return
         arms = selection.narrowed(self._since.changes.arms, self._choice)
         size = f"Of the selected cells, {len(moved):,} moved."
-        size += " A small move may be chance; `collapsed` is beyond it." * bool(len(moved))
+        size += " A small move may be chance; `collapsed` is beyond it." if len(moved) else ""
         self._texts["change"].value = _words(
             [earlier.sentence(row) for row in arms.itertuples()]
             or ["The earlier run lacks this model or arm."],

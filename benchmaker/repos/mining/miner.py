@@ -1,42 +1,141 @@
-"""Takes each commit through the funnel, and writes a task's folder for those that come out."""
+"""Takes each commit through the funnel, writes its task, and keeps the outcome in `mined.json`."""
 
 import asyncio
 import os
 import re
 import shutil
-from collections.abc import Callable, Iterable, Sequence
+from collections.abc import Callable, Iterable, Iterator, Sequence
+from contextlib import contextmanager
 from dataclasses import dataclass, field
 from datetime import date
+from itertools import combinations
 from pathlib import Path
 from typing import Any
 
 import yaml
+from filelock import FileLock, Timeout
+from pydantic import BaseModel, ValidationError
 
 from benchmaker import saving
-from benchmaker.agents.sandbox import check_sandbox
 from benchmaker.errors import BadInput
 from benchmaker.repos.mining import prompts
-from benchmaker.repos.mining.follow_ups import groups_of, marks
 from benchmaker.repos.mining.history import Change, Commit
-from benchmaker.repos.mining.interface import interface_of
-from benchmaker.repos.mining.records import SCRATCH, Record, Records
+from benchmaker.repos.mining.prompts import interface_of
 from benchmaker.repos.mining.screening import (
+    OF_THE_ENVIRONMENT,
     Reason,
     Rejected,
+    Tests,
+    days_to_try,
     screen_code,
     screen_paths,
     screen_prompt,
-)
-from benchmaker.repos.mining.validation import (
-    OF_THE_ENVIRONMENT,
-    Tests,
-    days_to_try,
     validated_tests,
 )
 from benchmaker.repos.tasks import read_repo_task
+from benchmaker.sandbox import check_sandbox
 from benchmaker.spec.agent import Sandboxing
 from benchmaker.spec.identity import identity
 from benchmaker.spec.task import Task
+
+# `mined.json`: what became of each commit, so that none is tried twice.
+
+FORMAT = 1
+FILE = "mined.json"
+SCRATCH = ".mining"  # as deep as tasks/, so that a draft's path to the repository stays right
+
+
+class Record(BaseModel):
+    day: date
+    subject: str
+    rejected: str | None = None  # the name of a `Reason`
+    detail: str = ""
+    task: str | None = None  # its folder's name
+    prompt: str = ""  # the identity of task.md as it was written, which shows a later edit
+    thin: bool = False
+    written_by: str | None = None  # the model that wrote the prompt
+    to_fix: list[str] = []
+    flaky: list[str] = []
+    change: str = ""  # the identity of its change to the code
+    added: list[str] = []  # of each longer line of code, for finding follow-ups
+    removed: list[str] = []
+
+
+class Records(BaseModel):
+    format: int = FORMAT
+    tried_with: str = ""  # the identity of the settings under which tests did not run
+    commits: dict[str, Record] = {}
+
+    @classmethod
+    def read(cls, folder: Path) -> "Records":
+        if not (path := folder / FILE).exists():
+            return cls()
+        try:
+            saving.refuse_newer(path, _Format.model_validate_json(path.read_bytes()).format, FORMAT)
+            return cls.model_validate_json(path.read_bytes())
+        except ValidationError:
+            raise BadInput(f"{path}: is damaged; restore it, or choose another --out.") from None
+
+    def save(self, folder: Path) -> None:
+        saving.write(
+            folder / FILE, self.model_dump_json(indent=1, exclude={"commits": _empty(self)})
+        )
+
+
+@contextmanager
+def owning(folder: Path) -> Iterator[None]:
+    (folder / SCRATCH).mkdir(parents=True, exist_ok=True)
+    (folder / SCRATCH / ".gitignore").write_text("*\n")
+    try:
+        lock = FileLock(folder / SCRATCH / "owner").acquire(timeout=0)
+    except Timeout:
+        raise BadInput(f"{folder}: is being mined already; wait, or use another --out.") from None
+    with lock:
+        yield
+
+
+class _Format(BaseModel):
+    format: int
+
+
+def _empty(records: Records) -> dict[str, set[str]]:
+    return {
+        name: {field for field, value in record if not value and field != "subject"}
+        for name, record in records.commits.items()
+    }
+
+
+# Groups the tasks that work on the same thing, so that the statistics count them as one.
+
+TELLING = 25  # characters; a shorter line of code is anywhere
+WITHIN = 90  # days
+
+
+def marks(lines: list[str]) -> list[str]:
+    own = (line for line in lines if not line.startswith(("import ", "from ", "def ", "__all__")))
+    return sorted({identity(line)[:8] for line in own if len(line) >= TELLING})
+
+
+def groups_of(tasks: Sequence[Record]) -> dict[str, str]:
+    """For each task that is in a group, the name of the group's first task."""
+    groups = {str(task.task): {str(task.task)} for task in tasks}
+    for one, other in combinations(tasks, 2):
+        if _are_related(one, other):
+            joined = groups[str(one.task)] | groups[str(other.task)]
+            groups.update(dict.fromkeys(joined, joined))
+    return {name: min(group) for name, group in groups.items() if len(group) > 1}
+
+
+def _are_related(one: Record, other: Record) -> bool:
+    """Soon after the other, one rewrites its lines, or has to mend the same test."""
+    if abs((one.day - other.day).days) > WITHIN:
+        return False
+    mine, theirs = ({name.partition("[")[0] for name in task.to_fix} for task in (one, other))
+    rewritten = ({*one.added} & {*other.removed}) | ({*other.added} & {*one.removed})
+    return bool(rewritten or mine & theirs)
+
+
+# Takes each commit through the funnel, and writes a task's folder for those that come out.
 
 THIN, FULL = "thin prompt", "full prompt"  # categories, so that a report shows them apart
 TEST_TIMEOUT = 300

@@ -3,8 +3,7 @@
 Only this package speaks SQL. Each of its modules keeps a table or two.
 """
 
-from benchmaker.runner.ledger.connection import Ledger
-from benchmaker.runner.ledger.opening import FILE, owning, reading
+from benchmaker.runner.ledger.opening import FILE, Ledger, owning, reading
 from benchmaker.runner.ledger.schema import FORMAT, now
 
 __all__ = ["FILE", "FORMAT", "Ledger", "now", "owning", "reading"]

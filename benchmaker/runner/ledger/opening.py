@@ -1,17 +1,97 @@
-"""Opens a run's ledger, and says what is wrong where it cannot."""
+"""An open ledger, and what is wrong where one cannot be opened."""
 
+import asyncio
+import json
 import os
 import sqlite3
-from collections.abc import Iterator
-from contextlib import closing, contextmanager
+from collections.abc import Callable, Iterator
+from contextlib import AbstractContextManager, closing, contextmanager
 from pathlib import Path
+from typing import Any, TypeVar
 
 from filelock import FileLock, Timeout
 
 from benchmaker.errors import BadInput
-from benchmaker.runner.ledger.connection import Ledger
+from benchmaker.runner.ledger.attempts import Attempts, Batches
+from benchmaker.runner.ledger.results import Results
 from benchmaker.runner.ledger.schema import BATCHES, FORMAT, MIGRATIONS
+from benchmaker.runner.ledger.scores import Judgments, Scores
+from benchmaker.runner.ledger.trials import Conditions, Tasks, Trials
 from benchmaker.saving import refuse_newer
+
+# Lets the trials in flight share a commit, which costs more than what any one of them writes.
+
+Value = TypeVar("Value")
+
+
+class SharedCommits:
+    def __init__(self, transaction: Callable[[], AbstractContextManager[None]]) -> None:
+        self._transaction = transaction
+        self._due: list[tuple[asyncio.Future[Any], Callable[..., Any], tuple[Any, ...]]] = []
+
+    def __call__(self, write: Callable[..., Value], *arguments: Any) -> "asyncio.Future[Value]":
+        """Done once the write is committed. It is made even if its caller is cancelled."""
+        loop = asyncio.get_running_loop()
+        if not self._due:
+            loop.call_soon(self._commit)
+        saved = loop.create_future()
+        self._due.append((saved, write, arguments))
+        return saved
+
+    def _commit(self) -> None:
+        due, self._due = self._due, []
+        try:
+            with self._transaction():
+                values = [write(*arguments) for _, write, arguments in due]
+        except Exception as error:
+            for saved, _, _ in due:
+                if not saved.cancelled():
+                    saved.set_exception(error)
+            return
+        for (saved, _, _), value in zip(due, values, strict=True):
+            if not saved.cancelled():
+                saved.set_result(value)
+
+
+# An open ledger.
+
+
+class Ledger(sqlite3.Connection):
+    """A change is saved as it is made, unless it is inside `together`."""
+
+    def __init__(self, *arguments: Any, **options: Any) -> None:
+        super().__init__(*arguments, **options)
+        self.tasks, self.conditions = Tasks(self), Conditions(self)
+        self.trials, self.attempts = Trials(self), Attempts(self)
+        self.scores, self.judgments = Scores(self), Judgments(self)
+        self.batches, self.results = Batches(self), Results(self)
+        self.commit_soon = SharedCommits(self.together)
+
+    @contextmanager
+    def together(self) -> Iterator[None]:
+        self.execute("BEGIN")
+        with self:
+            yield
+
+    def flush_to_disk(self) -> None:
+        """A commit outlives a kill. After this it outlives a power cut too."""
+        self.execute("PRAGMA wal_checkpoint(FULL)")
+
+    def get(self, key: str, default: Any = None) -> Any:
+        """A fact about the whole run, such as its name or baseline."""
+        found = self.execute("SELECT value FROM meta WHERE key = ?", (key,)).fetchone()
+        return json.loads(found[0]) if found else default
+
+    def set(self, **values: Any) -> None:
+        rows = [(key, json.dumps(value)) for key, value in values.items()]
+        self.executemany("INSERT OR REPLACE INTO meta VALUES (?, ?)", rows)
+
+    def disclose(self, note: str) -> None:
+        """Add a sentence that every report of this run will carry."""
+        self.set(notes=list(dict.fromkeys([*self.get("notes", []), note])))
+
+
+# Opens a run's ledger, and says what is wrong where it cannot.
 
 FILE = "ledger.sqlite"
 OWNER_WAIT = 4  # seconds; an owner that was just killed needs a moment to let go

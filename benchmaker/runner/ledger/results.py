@@ -1,11 +1,11 @@
 """The queries that join the ledger's tables, to read a run's results."""
 
 import json
-import re
 from collections import Counter
 from collections.abc import Collection, Iterator
 from typing import Any, NamedTuple
 
+from benchmaker.migrations import seems_begun
 from benchmaker.runner.ledger.schema import ANSWERED, FAULTS, Table
 from benchmaker.subjects.http_faults import refuses_up_front
 
@@ -65,10 +65,6 @@ SELECT trial AS id, judgments.status, verdict, verdict_swapped, arm_characters,
     baseline_characters, reason
 FROM judgments JOIN trials ON trials.id = trial JOIN tasks USING (task, revision)
 """
-_HTTP_STATUS = re.compile(
-    r"\b(?:HTTP|API Error:|Error code:|unexpected status|last status:) (\d{3})\b"
-)
-_TURNED_AWAY = re.compile(r"(?i)usage limit|rate.?limit|overloaded|connection ?refused")
 
 
 class Rows(NamedTuple):
@@ -103,7 +99,7 @@ class Results(Table):
         return Counter(
             trial
             for trial, began, message, cost in rows
-            if (_seems_begun(message, cost) if began is None else began)
+            if (seems_begun(message, cost, refuses_up_front) if began is None else began)
         )
 
     def changes(self) -> Iterator[tuple[str, str, str, int, bytes, str]]:
@@ -151,12 +147,3 @@ class Results(Table):
     def _rows(self, sql: str, *parameters: str) -> Rows:
         found = self._run(sql, parameters)
         return Rows([column[0] for column in found.description], found.fetchall())
-
-
-def _seems_begun(message: str, cost: float | None) -> bool:
-    """For a ledger that kept only a fault's words and cost."""
-    if cost or message.startswith(("it exited with status", "the server's reply is not")):
-        return True
-    if status := _HTTP_STATUS.search(message):
-        return not refuses_up_front(int(status[1]))
-    return cost is None and not _TURNED_AWAY.search(message)

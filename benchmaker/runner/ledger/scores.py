@@ -3,7 +3,7 @@
 import json
 from typing import NamedTuple
 
-from benchmaker.grading.grade import Grade
+from benchmaker.grading.grader import Grade, Judgment
 from benchmaker.runner.ledger.schema import ANSWERED, Table
 
 
@@ -12,15 +12,6 @@ class Score(NamedTuple):
     score: float
     critical_failure: bool
     first_score: float | None
-
-
-class Judgment(NamedTuple):
-    status: str
-    reason: str
-    verdict: str | None = None
-    verdict_swapped: str | None = None
-    arm_characters: int | None = None
-    baseline_characters: int | None = None
 
 
 class Scores(Table):

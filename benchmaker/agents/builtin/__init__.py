@@ -1,1 +1,0 @@
-"""The tool loop that makes a hosted model an agent, or lets a chat model discover skills."""

@@ -1,1 +1,0 @@
-"""Arms beyond a text in the prompt: discovered skills, git refs, harnesses, placebos, panels."""

@@ -1,0 +1,266 @@
+"""A new benchmark's folder, outside its skill's, with the test cases that the skill already has."""
+
+import os
+import re
+from collections.abc import Callable, Iterable, Iterator
+from dataclasses import dataclass, field
+from itertools import takewhile
+from pathlib import Path
+from statistics import mode
+from typing import TYPE_CHECKING, Any, NamedTuple
+
+from benchmaker.authoring.package import as_yaml
+from benchmaker.errors import BadInput
+from benchmaker.evidence.findings import remarks_on
+from benchmaker.importers.plugin_evals.case import Case, cases_in, manifest_of, read_case, suite_of
+from benchmaker.importers.skill_creator.tasks import is_evals, skills_named
+from benchmaker.resources import TEMPLATES
+from benchmaker.spec.agent import Sandboxing
+from benchmaker.spec.model import Model
+from benchmaker.spec.reading import read_yaml
+from benchmaker.spec.skill import Skill, read_skill, shipped_files
+from benchmaker.spec.sources import PartlyRead, read_source
+from benchmaker.spec.task import Task
+
+if TYPE_CHECKING:
+    from benchmaker.importers.row_proposal import Proposal
+
+# The test cases that a skill or a plugin already has, as `init` takes them up.
+
+MAX_LEVELS = 4  # above a skill, in which evals that name it are looked for
+
+_ALWAYS_GIVEN = ("Glob", "Grep", "Read")  # by `claude plugin eval`, whatever a case lists
+
+
+@dataclass
+class FoundEvals:
+    places: list[Path] = field(default_factory=list)  # each a file, or a suite of cases
+    tasks: list[Task] = field(default_factory=list)
+    left_out: list[tuple[Path, str]] = field(default_factory=list)  # and `#ID`, or nothing
+    reasons: list[str] = field(default_factory=list)
+    cases: list[Case] = field(default_factory=list)
+
+    def __bool__(self) -> bool:
+        return bool(self.tasks)
+
+    def entries(self, written: Callable[[Path], str]) -> list[str]:
+        """For a benchmark's `tasks`."""
+        without = [f"!{written(path)}{task}" for path, task in self.left_out]
+        return [*map(written, self.places), *without]
+
+    def limits(self) -> dict[str, Any]:
+        """For Claude Code. A model has one set of them, so each is the widest of the cases'."""
+        if not self.cases:
+            return {}
+        tools = {tool for case in self.cases for tool in case.allowed_tools}
+        return {
+            "max_turns": max(case.max_turns for case in self.cases),
+            "timeout": max(case.timeout_seconds for case in self.cases),
+            "tools": sorted({*tools, *_ALWAYS_GIVEN} - {"Skill"}),
+        }
+
+    def lines(self) -> Iterator[str]:
+        yield from (f"Left out: {why}" for why in self.reasons)
+        yield from remarks_on(self.tasks)
+        limits = {(one.max_turns, one.timeout_seconds, *one.allowed_tools) for one in self.cases}
+        if len(limits) > 1:
+            yield "The cases differ in their tools or limits; every task gets the widest of each."
+
+    def add_file(self, file: Path, others: Iterable[str] = ()) -> None:
+        """`others` are the ids of evals that are for other skills."""
+        try:
+            tasks, refused = read_source(file), {}
+        except PartlyRead as partly:
+            tasks, refused = partly.tasks, partly.refused
+        except BadInput as error:
+            tasks, refused = [], {"": str(error)}
+        others = dict.fromkeys(others)
+        self.reasons += [why for name, why in refused.items() if name not in others]
+        if tasks := [task for task in tasks if task.id not in others]:
+            self.places.append(file)
+            self.tasks += tasks
+            self.left_out += [(file, f"#{name}") for name in {**refused, **others}]
+
+    def add_suite(self, suite: Path) -> None:
+        tasks, refused = [], []
+        for folder in cases_in(suite) if suite.is_dir() else ():
+            try:
+                tasks += read_source(folder)
+                self.cases.append(read_case(folder))
+            except BadInput as error:
+                refused.append((folder, ""))
+                self.reasons.append(" ".join(str(error).splitlines()))
+        if tasks:
+            self.places.append(suite)
+            self.tasks += tasks
+            self.left_out += refused
+
+
+def plugin_at(path: Path) -> Skill | None:
+    """A plugin, as the text of its skills. A folder that is a skill too counts as that skill,
+    unless it has cases for `claude plugin eval`."""
+    if not path.is_dir() or (manifest := manifest_of(path)) is None:
+        return None
+    if (path / "SKILL.md").exists() and not (suite_of(path).is_dir() and cases_in(suite_of(path))):
+        return None
+    files, _ = shipped_files(path, ())
+    skills = (file.content for name, file in files.files.items() if name.endswith("SKILL.md"))
+    text = b"\n\n".join(skills).decode(errors="replace")
+    return Skill(str(manifest.get("name") or path.resolve().name), text, files, path)
+
+
+def evals_of(skill: Skill, *, is_plugin: bool) -> FoundEvals:
+    home, found = skill.path.resolve(), FoundEvals()
+    own = [file for file in (home / "evals/evals.json", home / "evals.json") if file.is_file()]
+    inner = sorted(home.glob("skills/*/evals/evals.json")) if is_plugin else []
+    if home.is_dir():
+        found.add_suite(suite_of(home))
+    if own or (len(inner) == 1 and not found):
+        found.add_file((own or inner)[0])
+    elif inner:
+        found.reasons.append(f"the evals.json of its skills; `benchmaker init {home}/skills/*`.")
+    elif not is_plugin:
+        _add_from_above(skill, found)
+    return found
+
+
+def _add_from_above(skill: Skill, found: FoundEvals) -> None:
+    """A repository may keep the evals of its skills at its root, where no user installs them."""
+    home = skill.path.resolve()
+    names = dict.fromkeys((skill.name, home.name))
+    below = [home, *home.parents][:MAX_LEVELS]
+    for folder in (one.parent for one in takewhile(lambda one: not (one / ".git").exists(), below)):
+        by_name = [folder / f"evals/{n}{end}.json" for n in names for end in ("/evals", "")]
+        for file in filter(
+            Path.is_file, (*by_name, folder / "evals/evals.json", folder / "evals.json")
+        ):
+            try:
+                given = read_yaml(file)
+            except BadInput as error:
+                found.reasons.append(str(error))
+                continue
+            named = skills_named(given) if is_evals(given, file) else {}
+            ours = {name for name, of in named.items() if of in names}
+            if not ours and (file in by_name or _is_the_only_skill(home, folder)):
+                ours = set(named)
+            if ours:
+                found.add_file(file, (name for name in named if name not in ours))
+                return
+
+
+def _is_the_only_skill(home: Path, root: Path) -> bool:
+    patterns = ("SKILL.md", "*/SKILL.md", "*/*/SKILL.md", "*/*/*/SKILL.md")
+    skills = {file.parent.name for pattern in patterns for file in root.glob(pattern)}
+    return (root / ".git").exists() and skills == {home.name}
+
+
+# A new benchmark's folder, outside its skill's.
+
+KEYLESS_MODEL = "local/HuggingFaceTB/SmolLM2-360M-Instruct"
+REPEATS = 5
+PLUGIN_MODEL = "claude-code/claude-sonnet-5-6"
+
+
+class Site(NamedTuple):
+    skill: Skill  # or a plugin's skills
+    folder: Path
+    evals: FoundEvals
+    is_plugin: bool
+    rows: "Proposal | None" = None
+
+    @property
+    def file(self) -> Path:
+        return self.folder / "benchmark.yaml"
+
+    @property
+    def usual_model(self) -> str:
+        """For a user who names none. Only Claude Code loads a plugin, and its cases expect it."""
+        if named := [case.model for case in self.evals.cases if case.model]:
+            return f"claude-code/{mode(named)}"
+        return PLUGIN_MODEL if self.is_plugin or self.evals.cases else KEYLESS_MODEL
+
+
+def skill_at(path: Path) -> Skill:
+    if not path.exists():
+        raise BadInput(f"{path} does not exist; name the skill's folder, or its file.")
+    return plugin_at(path) or read_skill(path.parent if path.name == "SKILL.md" else path)
+
+
+def default_folder(path: Path) -> Path:
+    skill = skill_at(path)
+    home = skill.path.resolve()
+    name = re.sub(r"[^\w.-]+", "-", skill.name).strip(".-") or "skill"
+    return (home.parent if Path.cwd().is_relative_to(home) else Path()) / "benchmarks" / name
+
+
+def holds_placeholder(benchmark: Path) -> bool:
+    """Whether the task that `init` wrote to show the form is still there, unedited."""
+    task = (benchmark if benchmark.is_dir() else benchmark.parent) / "tasks/example.yaml"
+    return task.is_file() and task.read_bytes() == (TEMPLATES / "init/example.yaml").read_bytes()
+
+
+def site_for(path: Path, out: Path | None = None) -> Site:
+    """Where the benchmark will go. Whatever could go wrong does so here, before any drafting."""
+    skill, folder = skill_at(path), out or default_folder(path)
+    home = skill.path.resolve()
+    if folder.resolve().is_relative_to(home):
+        raise BadInput(f"--out: {folder} is inside the skill, and would ship with it; go outside.")
+    if taken := [name for name in ("benchmark.yaml", "tasks") if (folder / name).exists()]:
+        raise BadInput(f"{folder / taken[0]} is there already; edit it, or choose another --out.")
+    is_plugin = bool(plugin_at(path))
+    return Site(skill, folder, evals_of(skill, is_plugin=is_plugin), is_plugin)
+
+
+def sandbox_of(site: Site) -> Sandboxing:
+    """Keeps the skill from a drafter that is an agent."""
+    return Sandboxing().hiding([site.skill.path])
+
+
+def with_rows(site: Site, table: str, **reading: str | None) -> Site:
+    from benchmaker.importers.row_proposal import propose
+
+    written = table if "://" in table else _seen_from(site, Path(table).expanduser())
+    given = {name: value for name, value in reading.items() if value}
+    return site._replace(rows=propose(table, written, "--{} {}", **given))
+
+
+def _seen_from(site: Site, path: Path) -> str:
+    return Path(os.path.relpath(path.resolve(), site.folder.resolve())).as_posix()
+
+
+def write(site: Site, model: Model | None, drafts: list[Task], claim: str | None = None) -> None:
+    model = model or Model(id=site.usual_model)
+    site.folder.mkdir(parents=True, exist_ok=True)
+    files = {f"{task.id}.yaml": as_yaml(_as_written(task)) for task in drafts}
+    if not (files or site.evals or site.rows):
+        files["example.yaml"] = (TEMPLATES / "init/example.yaml").read_text(encoding="utf-8")
+    for name, text in files.items():
+        (site.folder / "tasks").mkdir(exist_ok=True)
+        (site.folder / "tasks" / name).write_text(text, encoding="utf-8", errors="replace")
+    settings = model.settings()
+    subject = settings if len(settings) > 1 else model.id
+    limits = site.evals.limits() if model.kind == "claude-code" else {}
+    sources = (["tasks/"] if files else []) + site.evals.entries(
+        lambda path: _seen_from(site, path)
+    )
+    judged = any(task.judged for task in (*drafts, *site.evals.tasks))
+    judged = judged or bool(site.rows and site.rows.judged)
+    arm = "plugin" if site.is_plugin else "skill"
+    parts = {
+        "name": site.skill.name,
+        "claim": claim,
+        "tasks": [*sources, *([site.rows.block] if site.rows else [])],
+        "models": [{"id": model.id, **limits, **settings} if limits else subject],
+        "judge": subject if judged else None,
+        "arms": {"bare": {}, arm: {arm: _seen_from(site, site.skill.path)}},
+        "repeats": max((case.runs for case in site.evals.cases), default=REPEATS),
+    }
+    written = {
+        name: as_yaml({name: part}) if part else f"# {name}:\n" for name, part in parts.items()
+    }
+    template = (TEMPLATES / "init/benchmark.txt").read_text(encoding="utf-8")
+    site.file.write_text(template.format(**written), encoding="utf-8", errors="replace")
+
+
+def _as_written(task: Task) -> dict[str, Any]:
+    return task.model_dump(mode="json", exclude_defaults=True, by_alias=True)

@@ -1,1 +1,0 @@
-"""Runs calls and grading on the workers of a Dask cluster."""

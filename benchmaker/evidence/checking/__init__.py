@@ -1,1 +1,0 @@
-"""What `check` learns about a benchmark without spending anything."""

@@ -1,1 +1,0 @@
-"""A user's Python function as the subject."""

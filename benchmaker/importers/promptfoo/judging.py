@@ -1,0 +1,121 @@
+"""The assertions that a model grades."""
+
+from collections.abc import Mapping
+from statistics import fmean
+from typing import Any, NamedTuple
+
+from pydantic import StrictBool, create_model
+
+from benchmaker.errors import BadInput
+from benchmaker.grading.grader import Ask, GraderFault
+from benchmaker.grading.verdicts import TRIES, prompt, verdict
+from benchmaker.importers.promptfoo.assertions import OF_CONTEXT, Assertion
+from benchmaker.importers.promptfoo.matching import json_objects
+from benchmaker.importers.promptfoo.prompts import chat_in
+from benchmaker.importers.promptfoo.values import (
+    as_json,
+    as_output,
+    parsed_if_json,
+    render,
+    render_within,
+)
+from benchmaker.subjects.base import Message, Request
+
+# Those that pass by their score alone, and promptfoo's threshold for each.
+THRESHOLDS = {"g-eval": 0.7, **dict.fromkeys(OF_CONTEXT, 0.5)}
+
+# `pass` is a keyword, so no class statement can have it as a field.
+_FIELDS: dict[str, Any] = {"reason": (str, ""), "pass": (StrictBool, ...), "score": (float, 0)}
+_Verdict = create_model("Verdict", **_FIELDS)
+
+
+class Verdict(NamedTuple):
+    """Of one assertion, or of several together."""
+
+    passed: bool
+    score: float
+    reason: str = ""
+
+
+def criteria_of(assertion: Assertion) -> list[str]:
+    """One for each call to the judge."""
+    several = assertion.type == "g-eval" and isinstance(assertion.value, list)
+    return [as_output(one or "") for one in (assertion.value if several else [assertion.value])]
+
+
+async def judge(
+    ask: Ask,
+    step: str,
+    assertion: Assertion,
+    output: str,
+    question: str,
+    variables: Mapping[str, Any],
+) -> Verdict:
+    """As in promptfoo, the judge of an `llm-rubric` is not shown the question."""
+    kind, threshold, found = assertion.type, assertion.threshold, []
+    question = as_output(variables.get("query") or question) if kind in OF_CONTEXT else question
+    for number, criterion in enumerate(criteria_of(assertion)):
+        if assertion.judge_prompt:
+            known = {**variables, "output": output, "rubric": criterion}
+            found.append(await _by_own_prompt(ask, step, assertion, known))
+            continue
+        text = prompt(
+            "assertion",
+            kind=kind,
+            question=question,
+            context=as_output(variables["context"]) if kind in OF_CONTEXT else "",
+            output=output,
+            criterion=criterion,
+        )
+        said: Any = await verdict(ask, f"{step}/{number}", _Verdict, text)
+        passed = getattr(said, "pass")
+        is_scored = kind in ("llm-rubric", *THRESHOLDS) and "score" in said.model_fields_set
+        found.append(Verdict(passed, said.score if is_scored else float(passed), said.reason))
+    score = fmean(one.score for one in found)
+    if kind in THRESHOLDS:
+        passed = score >= (THRESHOLDS[kind] if threshold is None else threshold)
+    else:
+        passed = found[0].passed and (kind != "llm-rubric" or score >= (threshold or 0))
+    return Verdict(passed, score, " ".join(one.reason for one in found))
+
+
+async def _by_own_prompt(
+    ask: Ask, step: str, assertion: Assertion, variables: Mapping[str, Any]
+) -> Verdict:
+    written = assertion.judge_prompt
+    structure = parsed_if_json(written) if isinstance(written, str) else written
+    known = {name: as_output(value) for name, value in variables.items()}
+    try:
+        is_text = not isinstance(structure, list | dict)
+        chat = chat_in(
+            render(written, known) if is_text else as_json(render_within(structure, known))
+        )
+    except BadInput as error:
+        raise GraderFault(f"rubricPrompt: {error}") from None
+    turns: Any = (*chat.opening, ("user", chat.last))
+    request = Request(tuple(Message(*turn) for turn in turns), tuple(filter(None, [chat.system])))
+    for _ in range(TRIES):
+        try:
+            found: Verdict = await ask(step, request, lambda text: _read(text, assertion.threshold))
+            return found
+        except ValueError as error:
+            last = str(error)
+    raise GraderFault(f"no `pass` or `score` in {TRIES} tries of rubricPrompt; the last: {last!r}")
+
+
+def _read(reply: str, threshold: float | None) -> Verdict:
+    """promptfoo takes the first object. Where they differ, one may be quoted from the answer."""
+    objects = [one for one in json_objects(reply) if one.keys() & {"pass", "score"}]
+    if len({as_json([one.get("pass"), one.get("score")]) for one in objects}) != 1:
+        raise ValueError("not exactly one verdict")
+    said, reason = objects[0], str(objects[0].get("reason") or "")
+    try:
+        if said.get("pass") is None:
+            score = float(said["score"])
+            return Verdict(score > 0 if threshold is None else score >= threshold, score, reason)
+        passed = str(said["pass"]).lower() in ("true", "yes", "pass", "y")
+        return Verdict(
+            passed, float(passed if said.get("score") is None else said["score"]), reason
+        )
+    except (TypeError, KeyError):
+        raise ValueError("its score is no number") from None

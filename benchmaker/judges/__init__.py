@@ -1,1 +1,0 @@
-"""A model as the grader: of statements about one answer, or of which of two is better."""

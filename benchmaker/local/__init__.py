@@ -1,1 +1,0 @@
-"""The embedded model, which runs on this machine's CPU and needs no key."""

@@ -1,1 +1,0 @@
-"""Harbor and SkillsBench tasks, which live in a container image."""

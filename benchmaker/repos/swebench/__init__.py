@@ -1,1 +1,0 @@
-"""SWE-bench: its instances as tasks, their grading, and a run's patches for its leaderboards."""

@@ -1,1 +1,0 @@
-"""What is done with answers that are already paid for: scored again, reused and repriced."""

@@ -1,0 +1,55 @@
+"""`sandbox: none`: fresh folders and an emptied environment, but nothing is out of reach."""
+
+import os
+import sys
+from collections.abc import Sequence
+from pathlib import Path
+
+from benchmaker.errors import BadInput
+from benchmaker.sandbox import reaper
+from benchmaker.sandbox.box import Finished, HostBox, Job
+from benchmaker.sandbox.process import in_thread, supervise
+
+_LOOKED_FOR = ("CLAUDE.md", "CLAUDE.local.md", "AGENTS.md", ".claude", ".agents", ".mcp.json")
+
+
+class Unconfined(HostBox):
+    kind = "none"
+
+    async def open(self) -> None:
+        await super().open()
+        # Agents look for guidance in every folder above their own.
+        for folder in self.root.parents:
+            if found := [name for name in _LOOKED_FOR if os.path.exists(folder / name)]:
+                raise BadInput(
+                    f"sandbox: with `none`, every arm would find {folder / found[0]}; "
+                    "set TMPDIR to a folder with no such file above it."
+                )
+
+    def inside(self, path: Path) -> str:
+        return str(path)
+
+    def environment(self, job: Job) -> dict[str, str]:
+        usual = super().environment(job)
+        path = os.pathsep.join((usual["PATH"], *os.get_exec_path()))
+        return {**usual, "PATH": path, reaper.MARK: str(self.root)}
+
+    def command_line(self, job: Job) -> Sequence[str]:
+        return ["/bin/sh", "-c", 'exec "$@"', "sh", *self.program(job)]
+
+    def last_command(self) -> Sequence[str]:
+        return [sys.executable, "-P", reaper.__file__, str(self.root)]
+
+    async def run(self, job: Job) -> Finished:
+        try:
+            return await supervise(
+                self.command_line(job),
+                self.environment(job),
+                job.stdin,
+                job.timeout,
+                cwd=self.workspace,
+                watched=self.root,
+                max_disk=self.settings.disk_mb * 10**6,
+            )
+        finally:
+            await in_thread(reaper.reap, str(self.root))

@@ -1,0 +1,52 @@
+"""How counts, figures and names are put in a sentence. It is light, so any part may use it."""
+
+from decimal import Decimal
+from typing import Any
+
+# One or many, in a sentence and in an argument. It imports nothing, so any part may use it.
+
+
+def counted(number: int, noun: str) -> str:
+    return f"{number:,} {noun}{'' if number == 1 else 's'}"
+
+
+def listed(given: Any) -> list[Any]:
+    """Nothing, one value or several, as a list."""
+    if isinstance(given, list | tuple | set):
+        return list(given)
+    return [] if given is None else [given]
+
+
+def points(share: float) -> str:
+    """A difference in points out of 100, with its sign."""
+    return f"{round(100 * share, 1) + 0.0:+.1f}"
+
+
+def dollars(amount: float) -> str:
+    if amount >= 0.1 or amount == 0:
+        return f"${amount:,.2f}"
+    whole, _, cents = f"{Decimal(f'{amount:.2g}'):f}".partition(".")
+    return f"${whole}.{cents:0<2}"
+
+
+def with_interval(uplift: float, low: float, high: float) -> str:
+    return f"{points(uplift)} points (95% interval {points(low)} to {points(high)})"
+
+
+def on_model(model: str) -> str:
+    return "" if model in ("unnamed model", "several models") else f" on {model}"
+
+
+# Makes names and answers from elsewhere fit to show. Imports nothing, for the command's sake.
+
+
+def printable(text: str) -> str:
+    """One line, with nothing that could steer a terminal or break an SVG."""
+    return "".join(character if character.isprintable() else " " for character in text)
+
+
+def shortened(text: str, length: int) -> str:
+    """Both ends are kept, since names that start alike differ at the end."""
+    if len(text) <= length:
+        return text
+    return f"{text[: length // 2]}…{text[-((length - 1) // 2) :]}"

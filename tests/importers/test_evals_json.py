@@ -1,0 +1,290 @@
+"""Each dialect of evals.json here is written afresh, after one that public skills use."""
+
+import asyncio
+import json
+
+import pytest
+
+import benchmaker
+from benchmaker.errors import BadInput
+from benchmaker.grading.checks import Checks
+from benchmaker.grading.grader import Context
+from benchmaker.spec.agent import Sandboxing
+from benchmaker.spec.benchmark import read_benchmark
+from benchmaker.spec.sources import read_source
+from benchmaker.spec.task import Task
+from benchmaker.spec.tree import File, Tree
+from benchmaker.subjects.base import Answer, Files
+from benchmaker.workspace.files import pack
+from tests.mock_server import MockServer
+
+GREET = {"id": 1, "prompt": "Write a greeting.", "assertions": ["It greets the reader."]}
+
+
+def write(folder, files):
+    for name, content in files.items():
+        (folder / name).parent.mkdir(parents=True, exist_ok=True)
+        (folder / name).write_text(content if isinstance(content, str) else json.dumps(content))
+
+
+@pytest.fixture
+def read(tmp_path):
+    def read(document, files=()):
+        skill = {"SKILL.md": "Greet.", "evals/evals.json": document, **dict(files)}
+        write(tmp_path / "skill", skill)
+        return read_source(tmp_path / "skill/evals/evals.json")
+
+    return read
+
+
+@pytest.fixture
+def one(read):
+    return lambda saved=(), **keys: read({"evals": [{"id": 1, "prompt": "Hi.", **keys}]}, saved)[0]
+
+
+def scores(task, *answer):
+    grade = asyncio.run(Checks(task).grade(Answer(*answer), Context(Sandboxing())))
+    return [result.score for result in grade.results]
+
+
+@pytest.mark.parametrize(
+    "document",
+    [
+        {"evals": [GREET]},
+        [GREET],
+        GREET,
+        {"version": 1, "cases": [GREET]},
+        {"tests": [GREET]},
+        {"evals": {"1": {"prompt": GREET["prompt"], "assertions": GREET["assertions"]}}},
+        {"suites": [{"name": "basics", "cases": [GREET]}]},
+        [{"id": 1, "question": GREET["prompt"], "expected_behavior": GREET["assertions"]}],
+        {"testCases": [{"id": 1, "input": GREET["prompt"], "criteria": GREET["assertions"]}]},
+        [{**GREET, "assertions": [{"name": "rule_a", "check": "It greets the reader."}]}],
+        [{"id": 1, "prompt": GREET["prompt"], "execution": {"assertions": GREET["assertions"]}}],
+        [{**GREET, "assertions": [{"type": "semantic", "value": "It greets the reader."}]}],
+        [{**GREET, "assertions": [{"text": "It greets the reader.", "passed": None}]}],
+    ],
+)
+def test_every_layout_gives_the_same_task(read, document):
+    (task,) = read(document)
+    assert (task.id, task.prompt) == ("1", "Write a greeting.")
+    assert (task.statements, task.checks, task.remarks) == (("It greets the reader.",), (), ())
+
+
+def test_a_task_that_is_read_as_before_keeps_its_identities(one):
+    task = one(
+        {"evals/files/a.txt": "A"},
+        files=["evals/files/a.txt"],
+        expected_output="Hello.",
+        expectations=["It greets.", {"name": "short", "description": "It is short."}],
+    )
+    released = Task(
+        id="1",
+        prompt="Hi.",
+        verbatim=True,
+        statements=["It greets.", "It is short."],
+        expected_output="Hello.",
+        attachments=Tree({"a.txt": File(b"A")}),
+    )
+    assert (task.identity, task.key_identity) == (released.identity, released.key_identity)
+
+
+def test_lists_of_words_and_patterns_are_checks_beside_the_expected_output(one):
+    task = one(
+        expected_output="A plan.",
+        must_have=[r"step \d", "C++", "undo|revert"],
+        must_not_contain=["rm -rf *"],
+    )
+    assert task.statements == ("The answer is what this describes: A plan.",)
+    assert scores(task, "Step 1: revert the C++ change.") == [1, 1, 1, 1]
+    assert scores(task, "Step one in C: rm -rf *") == [0, 0, 0, 0]
+    assert scores(task, "") == [0, 0, 0, 0]
+
+
+def test_words_are_also_sought_in_the_files_that_an_agent_made(one):
+    task = one(
+        {"old.txt": "initial"}, files=["old.txt"], must_have=["module"], must_not_have="wait"
+    )
+    made = Files(pack({"a.sv": File(b"module a; wait")}), "+module a; wait")
+    assert scores(task, "Done.", made) == [1, 0]
+
+
+def test_lists_of_ideas_go_to_the_judge_and_keep_their_sense(one):
+    task = one(
+        expected={"must_include": ["a way to undo the change"], "must_not": ["Blames the user"]},
+        expected_tone="calm",
+    )
+    assert task.statements == (
+        "The answer meets this requirement. must include: a way to undo the change",
+        "The answer avoids the fault that this is about: Blames the user",
+        "The answer meets this requirement. expected tone: calm",
+    )
+
+
+@pytest.mark.parametrize(
+    ("assertion", "passes", "fails"),
+    [
+        ({"type": "contains", "value": "a.b"}, "A.B", "axb"),
+        ({"type": "contains", "value": "Yes", "case_sensitive": True}, "Yes", "yes"),
+        ({"type": "not_contains", "phrase": "```yaml", "text": "No fence"}, "a: 1", "```yaml\na"),
+        ({"type": "output_contains", "pattern": "cat|dog"}, "a dog", "a hen"),
+        ({"type": "regex", "value": "^---", "flags": "m"}, "a\n---", "a ---"),
+        ({"type": "content", "pattern": "(?i)^hello"}, "HELLO", "oh hello"),
+        ({"check": "substring_all", "values": ["#1", "#2"]}, "#2\n#1", "#1"),
+        ({"type": "contains_any", "values": ["red", "blue"]}, "blue", "green"),
+        ({"text": "Names it", "check": {"contains_any": ["red", "blue"]}}, "blue", "green"),
+        ({"type": "must_not", "pattern": "sorry"}, "Done.", "Sorry."),
+        ({"type": "max_words", "value": 2}, "a b", "a b c"),
+    ],
+)
+def test_a_mechanical_assertion_needs_no_judge(one, assertion, passes, fails):
+    task = one(assertions=[assertion])
+    assert (task.statements, scores(task, passes), scores(task, fails)) == ((), [1], [0])
+
+
+def test_assertions_on_files_tools_and_commands_are_those_checks(one):
+    task = one(
+        assertions=[
+            {"type": "file_exists", "path": "out/a.md", "weight": 2, "critical": True},
+            {"type": "dir_not_exists", "path": "web"},
+            {"type": "file_not_contains", "path": "a.yml", "pattern": "old"},
+            {"type": "tool_used", "tool": "Bash"},
+            {"type": "command_succeeds", "command": "test -s a.yml"},
+        ]
+    )
+    assert [(check.name, check.negate, check.file) for check in task.checks] == [
+        ("file_exists", False, None),
+        ("file_exists", True, None),
+        ("pattern_found", True, "a.yml"),
+        ("tool_used", False, None),
+        ("command", False, None),
+    ]
+    assert (task.checks[0].weight, task.checks[0].critical) == (2, True)
+
+
+def test_the_judge_gets_all_of_an_assertion_that_no_check_can_make(one):
+    task = one(
+        assertions=[{"text": "Starts well", "type": "regex", "value": "^a", "scope": "title"}]
+    )
+    assert task.statements == ('Starts well {"scope": "title", "type": "regex", "value": "^a"}',)
+    assert task.remarks == ("The judge reads each assertion of the type `regex`.",)
+
+
+def test_a_command_that_the_agent_should_run_is_not_run_by_the_grader(one):
+    task = one(expected_calls=[{"command": "tool list"}])
+    assert not task.checks
+    assert '"command": "tool list"' in task.statements[0]
+
+
+def test_loading_the_skill_earns_nothing_and_each_unread_key_is_named(one):
+    task = one(
+        expected_route="greet",
+        expected_behavior=["The agent read the greet SKILL.md before answering", "It greets."],
+        negative_case=True,
+    )
+    assert task.statements == ("It greets.",)
+    assert [remark.split()[0] for remark in task.remarks] == [
+        "A",
+        "`expected_route`",
+        "`negative_case`",
+    ]
+
+
+def test_turns_make_a_dialogue(one):
+    task = one(prompt=None, turns=[{"role": "user", "content": "A"}, "B"], assertions=["Fine."])
+    assert task.messages == ("A", "B")
+
+
+@pytest.mark.parametrize(
+    ("prompt", "listed", "given"),
+    [
+        ("See evals/a/n.txt, evals/b/n.txt.", "ab", ["evals/a/n.txt", "evals/b/n.txt"]),
+        ("Compare them.", "ab", ["a/n.txt", "b/n.txt"]),
+        ("Read n.txt.", "a", ["n.txt"]),
+        ("Read a/n.txt.", "a", ["a/n.txt"]),
+        ("The code is in evals/b.", "", ["evals/b/n.txt"]),
+        ("Read evals/evals.json.", "", []),
+    ],
+)
+def test_files_lie_where_the_prompt_says(one, prompt, listed, given):
+    files = [f"evals/{folder}/n.txt" for folder in listed]
+    task = one(
+        {"evals/a/n.txt": "A", "evals/b/n.txt": "B"}, prompt=prompt, files=files, expected="X"
+    )
+    assert sorted((task.attachments or Tree()).files) == given
+
+
+def test_a_file_may_be_an_object_or_be_written_out(one):
+    files = [{"path": "data/a.txt", "purpose": "sample"}, {"path": "src/b.py", "content": "B"}]
+    task = one({"data/a.txt": "A"}, files=files, expected="X")
+    assert task.attachments.files == {"data/a.txt": File(b"A"), "src/b.py": File(b"B")}
+
+
+@pytest.mark.parametrize(
+    ("keys", "why"),
+    [
+        ({"expected": "X", "fixture": "shop-api"}, "`shop-api` is not in the skill's folder"),
+        ({"expected": "X", "files": ["../private.txt"]}, "is not in the skill's folder"),
+        ({"expected": "X", "files": [{"path": "../a", "content": ""}]}, "outside the workspace"),
+        ({"expected": "X", "setup": {"script": "make"}}, "`setup` is for its own test runner"),
+        ({"assertions": [{"type": "file_exists", "path": "~/a"}]}, "`~/a` lies outside"),
+        ({"assertions": [{"type": "command", "command": "cat ./SKILL.md"}]}, "`python` check"),
+        ({"prompt": None, "expected": "X"}, "has no `prompt`"),
+        ({}, "has nothing to judge"),
+    ],
+)
+def test_what_cannot_be_honoured_is_refused_by_name(one, tmp_path, keys, why):
+    (tmp_path / "private.txt").write_text("private")
+    with pytest.raises(BadInput, match=f"eval `1`: .*{why}"):
+        one(**keys)
+
+
+def test_a_file_of_trigger_queries_is_sent_to_the_command_for_them(read):
+    with pytest.raises(BadInput, match=r"^\S+ asks only .* `benchmaker triggers` measures that.$"):
+        read([{"query": "Hi.", "should_trigger": True}, {"query": "Bye.", "should_trigger": False}])
+
+
+def test_the_file_is_not_taken_for_a_benchmark(read, tmp_path):
+    read({"evals": [GREET]})
+    for place in ("skill/evals", "skill/evals/evals.json"):
+        with pytest.raises(BadInput, match=r"^\S+ holds tasks, .*`benchmaker init`.*\.$"):
+            read_benchmark(tmp_path / place)
+
+
+def test_tasks_of_our_own_in_a_file_of_that_name_are_read_as_before(read):
+    (task,) = read([{"id": "a", "prompt": "Hi.", "rubric": "Warmth."}])
+    assert (task.rubric, task.statements) == ("Warmth.", ())
+
+
+def test_init_leaves_out_what_cannot_run_and_the_rest_runs(tmp_path, monkeypatch):
+    evals = [{**GREET, "must_have": ["hello"]}, {**GREET, "id": 2, "files": ["photo.png"]}]
+    write(tmp_path, {"skill/SKILL.md": "Say hello.", "skill/evals/evals.json": {"evals": evals}})
+    monkeypatch.chdir(tmp_path)
+
+    def script(call):
+        if "# The statement" in call.said[-1]:
+            return {"reason": "So it is.", "holds": True}
+        return "Hello." if call.system else "Good day."
+
+    with MockServer(script) as server:
+        started = benchmaker.init("skill", model={"id": "openai/mock", "base_url": server.url})
+        trials = benchmaker.run(started.files[0], "run")
+    assert any("eval `2`: files: `photo.png`" in line for line in started.lines)
+    assert trials.groupby("arm").score.mean().to_dict() == {"bare": 0.5, "skill": 1}
+    file = started.files[0]
+    file.write_text("".join(line for line in file.open() if "#2" not in line))
+    with pytest.raises(BadInput, match=r'- "!../../skill/evals/evals.json#2"'):
+        read_benchmark(file)
+
+
+def test_init_finds_the_evals_at_a_repositorys_root_that_name_the_skill(tmp_path, monkeypatch):
+    evals = {"skill_name": "tidy", "evals": [GREET, {**GREET, "id": 2, "skill": "sort"}]}
+    skills = {f"skills/{name}/SKILL.md": "Do it." for name in ("tidy", "sort", "other")}
+    write(tmp_path, {"evals/evals.json": evals, ".git/HEAD": "", **skills})
+    monkeypatch.chdir(tmp_path)
+    found = [read_benchmark(file) for file in benchmaker.init("skills/*").files]
+    assert {one.given.name: [task.id for task in one.tasks] for one in found} == {
+        "tidy": ["1"],
+        "sort": ["2"],
+        "other": ["example"],
+    }

@@ -1,0 +1,63 @@
+"""A run, an ablation, a trigger test and a site, as the second release saved them."""
+
+import json
+import shutil
+
+import papermill
+import pytest
+
+import benchmaker
+from benchmaker.report import files
+from tests.support import ROOT
+
+KINDS = {"run": "uplift", "ablation": "ablation", "triggers": "triggers"}
+
+
+@pytest.fixture
+def saved(tmp_path, monkeypatch):
+    monkeypatch.chdir(folder := shutil.copytree(ROOT / "tests/fixtures/release-2", tmp_path / "s"))
+    return folder
+
+
+def figures(folder):
+    summary = json.loads((folder / "summary.json").read_text())
+    names = ("comparisons", "cells", "sections", "trim", "triggers", "caveats")
+    return {name: summary[name] for name in names if name in summary}
+
+
+@pytest.mark.parametrize(("name", "kind"), KINDS.items())
+def test_a_new_report_has_the_same_figures_and_says_its_kind(saved, name, kind):
+    before = figures(saved / name)
+    assert files.kind_of(saved / name) == files.read_summary(saved / name)["kind"] == kind
+    summary = benchmaker.api.report(name).summary
+    assert (summary["format"], summary["kind"]) == (2, kind)
+    assert len(summary["caveat_kinds"]) == len(summary["caveats"])
+    assert figures(saved / name) == before
+
+
+def test_the_site_is_written_again_and_lists_no_run_twice(saved):
+    def briefs():
+        paths = [*saved.glob("site/*/*/summary.md"), *saved.glob("site/*/*/badge.svg")]
+        return {path: path.read_text() for path in paths}
+
+    before = briefs()
+    assert len(before) == 6
+    benchmaker.publish(to="site")
+    assert briefs() == before
+    benchmaker.publish(list(KINDS), to="site")
+    assert briefs() == before
+
+
+@pytest.mark.parametrize(
+    ("notebook", "given", "shown"),
+    [
+        ("ablate", {"sources": "ablation"}, "tokens fewer"),
+        ("triggers", {"saved": "triggers"}, "Recall is"),
+        ("compare", {"runs": ["run", "run/trials.csv"], "out": "both"}, "its score moved by +0.0"),
+    ],
+)
+def test_a_copy_of_its_notebook_shows_a_saved_study(saved, notebook, given, shown):
+    done = papermill.execute_notebook(
+        f"notebooks/{notebook}.ipynb", None, given, progress_bar=False
+    )
+    assert shown in str(done.cells)
