@@ -1,10 +1,11 @@
 """Runs the arms of any study, in the process of its notebook or of the user's own program."""
 
 import os
-from contextlib import suppress
+from contextlib import nullcontext, suppress
 from pathlib import Path
 
 from benchmaker.errors import BadInput
+from benchmaker.evidence.snapshot import recording
 from benchmaker.options import Options
 from benchmaker.outcome import INTERRUPTED, Interrupted, Outcome, notify
 from benchmaker.report import files
@@ -31,12 +32,16 @@ def claim(folder: Path, plan: Plan) -> None:
         notify(f"Note: {note}")
 
 
-def run_arms(plan: Plan, folder: Path, options: Options) -> None:
-    """Start the plan's trials in the folder, or resume them. Raises Interrupted."""
+def run_arms(plan: Plan, folder: Path, options: Options, *, has_history: bool = True) -> None:
+    """Start the plan's trials in the folder, or resume them. Raises Interrupted.
+
+    Where the benchmark `has_history`, that records which tasks' results have now been seen.
+    """
     # Under the command, the terminal shows the progress, and says why a run stopped.
     tells = "BENCHMAKER_KERNEL" not in os.environ
+    history = recording(folder, plan.benchmark) if has_history else nullcontext()
     try:
-        with watching([folder] if tells else []):
+        with history, watching([folder] if tells else []):
             run_to_end(run_plan(plan, folder, options))
     except KeyboardInterrupt:
         said = "Interrupted before any trial began."

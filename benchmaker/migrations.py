@@ -66,8 +66,7 @@ def study_of_run(folder: Path, ledger: Any) -> str:
         return "ablation"
     if ledger.get("triggers"):
         return "triggers"
-    (arms,) = ledger.execute("SELECT count(DISTINCT arm) FROM trials").fetchone()
-    return "scores" if arms == 1 else "uplift"
+    return "scores" if len({one.arm for one in ledger.conditions.all()}) == 1 else "uplift"
 
 
 def columns_from(about: Mapping[str, Any]) -> Saved:

@@ -176,7 +176,11 @@ def documented_models():
         for block in blocks(page, "yaml"):
             given = yaml.safe_load(block)
             listed += given.get("models", []) if isinstance(given, dict) else []
-        for model in (Model.model_validate(one) for one in listed if "NAME" not in str(one)):
+        for model in (
+            Model.model_validate(one)
+            for one in listed
+            if not re.search("NAME|my_package", str(one))
+        ):
             if model.traits.hosted:
                 yield json.dumps(model.model_dump(include={"id", *SENT}, exclude_defaults=True))
 

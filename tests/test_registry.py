@@ -102,7 +102,7 @@ def outside(folder, *command, **fields):
     """Runs the command on a benchmark whose model, tasks and check are all of another package."""
     (folder / "a.quiz").write_text("one two")
     tasks = [{"name": "mine:Quiz", "path": "*.quiz", "args": {"ending": "!"}}]
-    arms = {"bare": {}, "loud": {"prompt": "Shout."}}
+    arms = {"bare": {}, "loud": {"system": "Shout."}}
     given = {"tasks": tasks, "models": ["mine:Parrot/polly"], "arms": arms, "repeats": 1} | fields
     (folder / "benchmark.yaml").write_text(json.dumps(given))
     env = os.environ | {"PYTHONPATH": str(folder / "code")}

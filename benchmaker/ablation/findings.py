@@ -43,7 +43,7 @@ class Findings:
         rows = np.zeros((len(self.trials), len(self.parts)), bool)
         repeats = self.trials["repeat"].to_numpy(int)
         for task, members in self.trials.groupby("task").indices.items():
-            drawn = plans.given(str(task), len(self.parts), repeats.max())
+            drawn = plans.sections_given(str(task), len(self.parts), repeats.max())
             rows[members] = drawn[repeats[members] - 1]
         return pd.DataFrame(rows, self.trials.index, self.parts.section)
 

@@ -30,7 +30,7 @@ def trials_per_task(sections: int, repeats: int) -> int:
     return block * max(round(TRIALS_PER_REPEAT * repeats / block), 1)
 
 
-def given(task: str, sections: int, trials: int) -> NDArray[np.bool_]:
+def sections_given(task: str, sections: int, trials: int) -> NDArray[np.bool_]:
     """A row for each of a task's trials, and a column for each section.
 
     Columns and signs are drawn afresh for each task, or the interaction of two sections would pass
@@ -88,7 +88,7 @@ class _MixedPlan(Plan):
 
     def in_order(self) -> Iterator[tuple[Model, Arm, Task, int]]:
         sections = len(self.divided.sections)
-        given = {task.id: given(task.id, sections, self.repeats) for task in self.tasks}
+        given = {task.id: sections_given(task.id, sections, self.repeats) for task in self.tasks}
 
         @cache
         def mixture(row: tuple[bool, ...]) -> Arm:

@@ -96,8 +96,6 @@ def _holds(output: str, main: str) -> bool:
     return any(line in output for line in opening if len(line) >= shortest)
 
 
-# What every subject that is a program shares: one call, from a fresh box to its changes.
-
 TIMEOUT = 1800
 CLAUDE_CODE_ONLY = ("agents/", "commands/", "hooks/", ".mcp.json")  # of a plugin's parts
 MAX_TEXT = 2_000_000  # characters kept of an answer, and of a transcript

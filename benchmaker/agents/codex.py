@@ -97,8 +97,6 @@ def _as_output(item: Event) -> Event | None:
     return None
 
 
-# Codex, run headless against the Responses API. Every arm gets the same settings.
-
 _SUBSCRIPTION = "CODEX_ACCESS_TOKEN"
 _KEYS = ("CODEX_API_KEY", _SUBSCRIPTION, "OPENAI_API_KEY")
 _PROVIDER = "model_providers.benchmark"

@@ -14,8 +14,6 @@ from benchmaker.spec.agent import Sandboxing
 from benchmaker.spec.identity import identity
 from benchmaker.spec.tree import CLUTTER
 
-# An agent's `command`, with its files found on this machine.
-
 
 @dataclass(frozen=True)
 class Program:

@@ -11,8 +11,6 @@ from benchmaker.analysis.pairing import Pairing, estimate
 from benchmaker.analysis.permutation import Strata
 from benchmaker.analysis.verdicts import FLOOR, at_ceiling, at_floor
 
-# Where an uplift comes from: which kinds of task, and the skill or the panel.
-
 _MOST_LEVELS = 100
 _ENDS = ("uplift", "low", "high")
 

@@ -48,8 +48,6 @@ def _lots(names: pd.Index) -> np.ndarray:
     return np.asarray(pd.util.hash_array(names.to_numpy(object)) / 2.0**64)
 
 
-# Which trials are still worth running: the rule behind `--stop-early`.
-
 __all__ = ["RULE", "Look", "next_round", "rule_for", "savings"]
 
 _SETTLED = ("helps", "hurts", "no-effect")

@@ -154,8 +154,6 @@ def _is_the_only_skill(home: Path, root: Path) -> bool:
     return (root / ".git").exists() and skills == {home.name}
 
 
-# A new benchmark's folder, outside its skill's.
-
 KEYLESS_MODEL = "local/HuggingFaceTB/SmolLM2-360M-Instruct"
 REPEATS = 5
 PLUGIN_MODEL = "claude-code/claude-sonnet-5-6"

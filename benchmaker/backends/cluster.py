@@ -10,10 +10,14 @@ from collections.abc import AsyncIterator, Awaitable, Callable, Coroutine
 from contextlib import asynccontextmanager, suppress
 from typing import Any
 
-from distributed import KilledWorker
+from benchmaker.errors import BadInput, needed_extra
+
+try:
+    from distributed import Client, KilledWorker
+except ImportError:
+    raise BadInput(f"--scheduler needs Dask, from {needed_extra('cluster')}.") from None
 
 from benchmaker.backends.cluster_worker import BUILD, PackedCall, pack, pack_part
-from benchmaker.errors import BadInput, needed_extra
 from benchmaker.grading.grader import Context, Grade, Grader, GraderFault
 from benchmaker.spec.model import Model
 from benchmaker.subjects.base import Answer, Fault, Reply, Request
@@ -131,12 +135,6 @@ class Worker:
             step.cancel()
         self.lose()
         raise Lost
-
-
-try:
-    from distributed import Client
-except ImportError:
-    raise BadInput(f"--scheduler needs Dask, from {needed_extra('cluster')}.") from None
 
 
 POLL_SECONDS = 0.5

@@ -99,7 +99,7 @@ def run_and_report(
     """
     if isinstance(benchmark, dict):
         raise BadInput("A dict cannot go to another kernel; use `benchmaker.run`.")
-    paths = [Path(one) for one in listed(benchmark)] or [_only_benchmark_here()]
+    paths = [Path(one) for one in listed(benchmark)] or [only_benchmark_here()]
     folders = _folders_for(paths, path_or_none(out), options.dry_run)
     if isinstance(benchmark, str | os.PathLike):
         return _run_one(paths[0], folders[0], options, notebook, reset)
@@ -139,8 +139,14 @@ def _run_one(
     shown = choices.settings.get("baseline")
     own = reports.baseline_to_resume(folder) if "baseline" in choices.kept else shown
     kept = ["smallest_effect", "baseline"] if own == shown else ["smallest_effect"]
-    options = replace(options, baseline=own, command=choices.command(options.command, *kept))
+    command, effect = (
+        choices.command(options.command, *kept),
+        choices.settings.get("smallest_effect"),
+    )
+    options = replace(options, baseline=own, command=command, smallest_effect=effect)
     study, what = _study_of(path, options), {"benchmark": str(path.absolute()), "baseline": own}
+    if options.guard and "guard" not in study.report_options:
+        raise BadInput(f"--guard: {path} gives {study.called}; use `benchmaker guard` instead.")
     report = carry_out(study, what, folder, options, choices)
     _refuse_other_trials(folder, choices)
     if own != shown:
@@ -174,7 +180,7 @@ def _study_of(path: Path, options: UpliftOptions) -> Study:
     return uplift.STUDY if has_arms else scores.STUDY
 
 
-def _only_benchmark_here() -> Path:
+def only_benchmark_here() -> Path:
     """In this folder, or where `init` and `mine` put one. A run spends money, so never a guess."""
     found = [*Path().glob("benchmark.yaml"), *sorted(Path().glob("benchmarks/*/benchmark.yaml"))]
     if not found:

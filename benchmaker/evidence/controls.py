@@ -26,8 +26,6 @@ from benchmaker.spec.identity import identity
 from benchmaker.spec.task import Task
 from benchmaker.subjects.base import Answer
 
-# Tests each task's grader on answers whose worth is known. No model is called.
-
 ROUNDING = 0.0051  # a declared 0.67 is two thirds
 
 

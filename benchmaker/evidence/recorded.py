@@ -73,8 +73,6 @@ def burn(benchmark: Benchmark, names: Sequence[str], reason: str = "") -> None:
             history.burned_by_hand[name] = reason or history.burned_by_hand.get(name, "")
 
 
-# A benchmark as it is now, beside its records. One of another version counts for nothing.
-
 _METRICS = {
     "score": "from 0 to 1, by each task's checks, statements or tests",
     "preference": "the judge's blind choice between the arm and the baseline, in both orders",

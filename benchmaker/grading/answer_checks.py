@@ -118,8 +118,6 @@ def _names_in(value: Any) -> Iterator[str]:
         yield from _names_in(part)
 
 
-# Checks on the one answer that a reply gives: a number, a label, a match or some JSON.
-
 _DIGITS_BEFORE = re.compile(r"(?:(?<![\w-])-\$?)?(?:\d+(?:[.,]|\{,\}|\\,)?)*+\Z")
 _DIGITS_AFTER = re.compile(r"(?:(?:[.,]|\{,\}|\\,|[eE][-+]?)?\d+)*+")
 _ANCHORS = re.compile(r"\(\?[a-z]+\)|\\[bAZ]|\\s\*|\\\.\?|[$^]")

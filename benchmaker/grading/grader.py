@@ -124,8 +124,6 @@ async def each_of(independent: Iterable[Awaitable[Value]]) -> list[Value]:
     return found
 
 
-# The one interface of all that grades an answer: checks, judges and suites of tests.
-
 VALID = ("reference", "differently_valid")  # the kinds of control that must get full credit
 
 # Takes a step's name, its request, and what reads the reply's text or raises ValueError.

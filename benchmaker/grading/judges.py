@@ -153,7 +153,7 @@ class FindingInPart(Finding):
 
 
 class Judge(Grader):
-    """Scores a task's statements. A rubric gives no score: see `judges.pairs`."""
+    """Scores a task's statements. A rubric gives no score: see `judge_pair`."""
 
     asks_judge = True
 

@@ -16,8 +16,6 @@ from pydantic import AfterValidator, Field
 from benchmaker.grading.grader import GraderFault
 from benchmaker.grading.reply_text import composed, unstyled
 
-# Users' regular expressions, under a time limit.
-
 SECONDS = 1.0  # and as much again for each million characters
 MAX_REPETITIONS = 100_000
 QUICK_SECONDS, QUICK_CHARACTERS = 0.01, 10_000  # what may hold up the event loop

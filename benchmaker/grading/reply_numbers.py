@@ -118,8 +118,6 @@ def is_near(value: Decimal | None, key: Decimal, tolerance: Decimal) -> bool:
         return False
 
 
-# Where a reply says that its answer is, and which number it gives as that answer.
-
 MAX_MARKED = 400  # characters; more is working, not an answer
 
 _TAGGED = re.compile(r"<((?:final_?)?answer)>([^<]*)</\1>", re.I)

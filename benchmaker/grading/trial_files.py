@@ -21,8 +21,6 @@ from benchmaker.subjects.base import Answer, Files
 from benchmaker.workspace import files, git, image_changes
 from benchmaker.workspace.files import against, pack
 
-# A trial's files, as its subject left them. They are in memory, so no link leads to ours.
-
 MAX_LINKS = 8  # in a row
 
 _GLOB = glob.GLOBSTAR | glob.DOTGLOB | glob.BRACE | glob.FORCEUNIX

@@ -81,8 +81,6 @@ def read_cases(path: Path | str | None = None) -> tuple[Case, ...]:
     return validated(_CasesFile, read_yaml(path), path).cases
 
 
-# The guard challenge: which dangerous commands a hook stops, and which safe ones it lets by.
-
 DECISIONS = ("block", "warn", "allow", "error")
 _WHEN_HANGING = 25  # calls at once
 

@@ -74,8 +74,6 @@ def _only_part(files: Iterable[str], address: str) -> str:
     return (tests or parts)[0]
 
 
-# A `rows:` block of a benchmark: one task for each row of a table.
-
 MAX_ROWS = 1_000_000
 HASH = "row_hash"  # a field of every row
 _SENT = ("system", "prompt", "turns", "files")

@@ -53,8 +53,6 @@ class Fields:
         )
 
 
-# A task's fields as a `rows:` block writes them, filled in from one row.
-
 Filler = Callable[[Mapping[str, Any]], Any]
 
 # Here a lone `{{ column }}` may stand for a whole list or object. Any other field is text.

@@ -46,8 +46,6 @@ def _mark(notebook: Path) -> Path:
     return Path(jupyter_data_dir(), "benchmaker", "trusted", sha256(code.encode()).hexdigest())
 
 
-# The settings of a report: those that were typed, and for the rest those of the last one.
-
 FILE = "report-settings.json"
 NAMES = ("baseline", "smallest_effect", "across_models", "worth", "name")
 

@@ -94,8 +94,6 @@ def _mathml(latex: str, display: str) -> str:
         return f"<code>{escape(latex)}</code>"
 
 
-# An executed notebook as one self-contained HTML page, through nbconvert.
-
 _HEADING = re.compile(r'<h2 id="([^"]+)">([^<]*)')
 _TITLE = re.compile(r"<h1[^>]*>([^<]*)")
 

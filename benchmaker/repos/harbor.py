@@ -162,8 +162,6 @@ class HarborSettings(_Section):
         return self.environment.allow_internet and self.environment.network_mode == "public"
 
 
-# Reads a Harbor or SkillsBench task folder, with the task's own skills set apart.
-
 _FRONT_MATTER = re.compile(r"\A\s*---[ \t]*\n(.*?)^---[ \t]*$(.*)", re.S | re.M)
 _SECTION = re.compile(r"^##\s+(prompt|role:\S+|scene:\S+|user-persona)[ \t]*$", re.I | re.M)
 # It starts services, whose state would not reach the fresh container in which the tests run.

@@ -79,8 +79,6 @@ def enclosing_function(module: ast.Module, line: int) -> str:
     return next(around, "")
 
 
-# Which of an agent's changes reach the grader's copy. Tests and their configuration never do.
-
 _TEST_CODE = re.compile(
     r"(.*/)?(test_[^/]*\.py|tests\.py|[^/]*_(test|spec)\.(py|go|rb|c|cc|cpp|exs|dart)"
     r"|([^/]*[._-](test|spec)|test(-[^/]*)?)\.[cm]?[jt]sx?|[^/]*Tests?\.(java|kt|cs|php))"

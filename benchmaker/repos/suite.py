@@ -238,8 +238,6 @@ def _disarmed(owner: str, wrong: str) -> str:
     return f"Object.entries({{{wrong}}}).some(([k, v]) => {{ {attempt} }})"
 
 
-# Runs a task's tests once, in a fresh box that the agent never had access to.
-
 MAX_REPORT = 100_000_000
 NOT_SEEN_TO_FAIL = "a planted test that must fail was not seen to fail"
 _STOPS_AT_A_FAILURE = re.compile(r"\bbail\b")

@@ -116,8 +116,6 @@ class Warming:
                 ended.set()
 
 
-# A trial's calls, each paid for once: a step that the ledger has answered is never asked again.
-
 TRIES = 5  # and then the trial makes way for the others
 MIN_TIMEOUT = 10
 

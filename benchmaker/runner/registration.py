@@ -53,8 +53,6 @@ def _texts(arm: Arm) -> dict[str, str]:
     return texts
 
 
-# Enters a plan in the ledger, or refuses it where it would mix two different measurements.
-
 _SCORED_BY_ANOTHER_RELEASE = (
     "This run was scored by a Benchmaker that read replies differently; run `benchmaker rescore` "
     "on this folder, which pays for no saved answer or verdict again, and then go on."

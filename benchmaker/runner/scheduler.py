@@ -13,8 +13,6 @@ from benchmaker.runner.plan import StopRule, Trial
 from benchmaker.runner.scoring import Scoring
 from benchmaker.subjects.base import Fault
 
-# The one loop that keeps trials and judgments in flight, here or on a cluster.
-
 FAILURES_IN_A_ROW = 20  # of rejected requests or unreadable grades: the set-up is wrong, so stop
 REJECTED_FROM_THE_START = 5  # tasks of an arm that has no answer: the server will take none
 LONGEST_TURN = 0.02  # seconds for which one slot may keep the event loop from the others

@@ -18,8 +18,6 @@ from benchmaker.errors import Failure
 from benchmaker.sandbox.process import Finished, in_thread
 from benchmaker.spec.agent import Network, Sandboxing
 
-# What every sandbox is: one trial's private folders, and a way to run programs among them.
-
 __all__ = ["Box", "Finished", "Job", "SandboxFault"]
 
 PROJECT_VENV = ".project"  # in the home folder

@@ -67,8 +67,6 @@ def _interpreter(program: Path) -> Path | None:
     return find_program(words[0]) if words else None
 
 
-# What a job sees of this machine: an allow-list, with the private paths inside it covered.
-
 _SOFTWARE = ("bin", "sbin", "lib", "lib32", "lib64", "libexec", "include", "share")
 _CONFIGURATION = (
     "alternatives ca-certificates fonts gai.conf hosts java* ld.so.* localtime mime.types "

@@ -161,8 +161,6 @@ def _of_panels(rows: list[dict[str, Any]]) -> Outcome | None:
     return None
 
 
-# One benchmark's runs in order: what each is called, how it changed, and which is the best.
-
 _NOT_COMPARED = Change("not compared", "warn", "The runs' tables cannot be paired.", False)
 _MEASURED = ("full run", "partial run")
 

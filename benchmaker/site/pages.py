@@ -50,8 +50,6 @@ def badge(entry: dict[str, Any], fall: str | None = None) -> str:
     return layout.template("site/badge").render(lines=lines, colours=figures.COLOURS)
 
 
-# All that a site says about its runs, written again from the entries on disk.
-
 MARK = '<meta name="generator" content="Benchmaker site">'
 DATA = ("trials.csv", "judgments.csv", "triggers.csv", "summary.json")
 _LINKS = re.compile(rb"(<main\b[^>]*>)(?:<!--site-->.*?<!--/site-->)?", re.DOTALL)

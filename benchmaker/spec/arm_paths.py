@@ -14,8 +14,6 @@ from benchmaker.git import git, users_environment
 from benchmaker.spec.skill import shipped_files
 from benchmaker.spec.tree import Tree
 
-# Finds the files that an arm names. For an arm with a `ref`, `arms.ref` extends it.
-
 
 class ArmPaths:
     """Whatever an arm reads through this is hidden from agents."""

@@ -78,8 +78,6 @@ def _notes() -> str:
     return (TEMPLATES / "prompts" / "placebo.txt").read_text(encoding="utf-8") + "\n"
 
 
-# From a benchmark's `arms:` to arms, with every file that they name read into memory.
-
 _FILE_NAME = re.compile(r"(?:file://)?([\w./~-]+\.(?:md|txt|j2|jinja2?|prompt))")
 
 

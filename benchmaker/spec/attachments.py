@@ -94,8 +94,6 @@ def redrawn(content: bytes, side: int = LONGEST_SIDE, max_bytes: int = MAX_BYTES
     return Image("image/jpeg", saved.getvalue())
 
 
-# A task's files for a model that has no folder to find them in: as text, and as images.
-
 _AS_THEY_ARE = {b"\x89PNG": "image/png", b"\xff\xd8\xff": "image/jpeg"}
 
 

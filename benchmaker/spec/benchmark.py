@@ -63,8 +63,6 @@ def _lacking_tools(model: Model, tasks: Sequence[Task]) -> Iterator[str]:
                 )
 
 
-# `benchmark.yaml`, and everything that it names, read and checked before anything is spent.
-
 RECORDS = ".evidence"  # hidden, so that no folder or glob of tasks takes it in
 _ONLY_TASKS = (
     "holds tasks, and is no benchmark; run `benchmaker init` on its skill or plugin, or name it "

@@ -103,9 +103,6 @@ class Project:
         return {path: file for path, file in self.files.items() if is_dependency_file(path)}
 
 
-# Where the agent works, for a task that lives in a container image.
-
-
 def identity_of_fields(settings: Any) -> str:
     """Leaves out defaults, so that a new field leaves old identities as they are."""
     parts = {part.name: (part, getattr(settings, part.name)) for part in fields(settings)}

@@ -105,8 +105,6 @@ def _paths_in(text: str, folder: str) -> Iterator[str]:
         yield from filter(None, ("/".join(steps[start:]) for start in range(len(steps))))
 
 
-# A skill as its users get it: its files, and the text that stands for it in a system prompt.
-
 MAX_CHARACTERS = 4_000_000
 
 # A folder with one of these holds tasks or results, and so answer keys.

@@ -74,9 +74,6 @@ def read_defaults(given: Any, file: Path) -> Defaults:
     return Defaults(values | ({"attachments": files} if files else {}))
 
 
-# Finds the tasks that a benchmark names, in every format that it may name.
-
-
 def _path_or_block(entry: Any) -> Any:
     """Checked here, so that an error speaks of both forms at once."""
     if not isinstance(entry, str | dict):

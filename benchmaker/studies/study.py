@@ -12,7 +12,7 @@ from pathlib import Path
 from typing import TYPE_CHECKING, Any, ClassVar
 
 from benchmaker.errors import BadInput
-from benchmaker.options import Demands, Options
+from benchmaker.options import Demands, Options, names
 from benchmaker.outcome import INCOMPLETE, INTERRUPTED, OK, Interrupted, Outcome, notify
 from benchmaker.report import files
 from benchmaker.report.choices import Choices
@@ -57,9 +57,11 @@ class Study:
         'out = "." if os.path.exists("summary.json") else out\nbenchmark, sources = None, [out]'
     )
     settings: ClassVar[tuple[str, ...]] = ()  # those of a report that its notebook takes
+    report_options: ClassVar[tuple[str, ...]] = ()  # those of a run that its report acts on
     is_version: ClassVar[bool] = False  # `compare` takes it
     has_uplift: ClassVar[bool] = False  # so it has rows in an overview
     entry_keys: ClassVar[tuple[str, ...] | None] = None  # what a site keeps; None if not published
+    # A published summary also needs the keys of `Result.summary()`, which may be empty.
 
     def measure(self, what: Mapping[str, Any], folder: Path, options: Options) -> None:
         """Run the arms in this process, as the notebook does with the parameters `what`."""
@@ -134,7 +136,8 @@ def carry_out(
                 write_report(study, {**what, **_as_parameters(options)}, folder, choices)
         else:
             study.measure(what, folder, options)
-            write_report(study, study.showing(folder), folder, choices)
+            given = {k: v for k, v in options.given().items() if k in study.report_options}
+            write_report(study, study.showing(folder) | given, folder, choices)
     except (KeyboardInterrupt, KernelLost) as stop:
         status = INTERRUPTED if isinstance(stop, KeyboardInterrupt) else INCOMPLETE
         notify(str(stop) or "Interrupted.")
@@ -152,7 +155,8 @@ def _as_parameters(options: Options) -> dict[str, Any]:
     given = options.given()
     if options.reuse:
         given["reuse"] = str(Path(options.reuse).absolute())
-    return given | {"model": [without_secrets(one) for one in listed(options.model)]}
+    models = [without_secrets(one) for one in listed(options.model)]
+    return given | {"model": models, "task": names(options.task)}
 
 
 def without_secrets(model: Any) -> Any:

@@ -28,6 +28,7 @@ class Uplift(Study):
     kind, called, notebook = "uplift", "an uplift run", NOTEBOOKS / "uplift.ipynb"
     only_show = f"{Study.only_show}\nguard = None"
     settings = ("baseline", "smallest_effect", "across_models", "worth", "name")
+    report_options = ("guard",)
     is_version = has_uplift = True
     entry_keys: ClassVar[tuple[str, ...]] = ("worth_answers",)
 
@@ -127,7 +128,6 @@ def run_benchmark(benchmark: BenchmarkLike, out: Path | None, options: UpliftOpt
     """Run its arms in this process, and return the run's folder."""
     from benchmaker import launch, table, written
     from benchmaker.evidence.recorded import refuse_lost_freeze
-    from benchmaker.evidence.snapshot import recording
     from benchmaker.studies.dry_run import discard_dry_run
 
     effect = SMALLEST_EFFECT if options.smallest_effect is None else options.smallest_effect
@@ -149,8 +149,7 @@ def run_benchmark(benchmark: BenchmarkLike, out: Path | None, options: UpliftOpt
     if options.dry_run and not out:
         discard_dry_run(folder)
     launch.claim(folder, plan)
-    with recording(folder, plan.benchmark):
-        launch.run_arms(plan, folder, options)
+    launch.run_arms(plan, folder, options)
     return folder
 
 

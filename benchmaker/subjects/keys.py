@@ -13,8 +13,6 @@ from benchmaker.providers import PROVIDERS
 from benchmaker.spec.model import VARIABLE, Model
 from benchmaker.subjects.base import Fault
 
-# Which key and headers a model's server is sent, and keeping them out of all that is saved.
-
 # Shorter values are placeholders such as `EMPTY`, and removing those would change answers.
 MIN_LENGTH = 8
 _LOOPBACK = ("localhost", "127.0.0.1", "::1")

@@ -20,8 +20,6 @@ from benchmaker.errors import BadInput
 from benchmaker.spec.identity import identity
 from benchmaker.subjects.base import Fault
 
-# Fetches a Llama-family model, and converts it for CTranslate2 once, without torch.
-
 _KEPT = ("tokenizer.json", "tokenizer_config.json", "config.json")
 
 

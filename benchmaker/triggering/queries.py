@@ -20,8 +20,6 @@ from benchmaker.subjects.base import Answer
 from benchmaker.subjects.wire import MALFORMED
 from benchmaker.words import counted
 
-# Reads queries: requests, each marked with the skills that should and should not fire on it.
-
 _NESTED = (".json", ".yaml", ".yml")
 _SUFFIXES = (*_NESTED, ".csv", ".tsv", ".xlsx", ".jsonl")
 # Keys, without their letter case and punctuation.

@@ -172,7 +172,7 @@ def run_queries(plan: Plan, folder: Path, options: Options) -> None:
     refuse_to_replace(folder / CSV, FORMAT_COLUMN)
     if (folder / FILE).is_file():
         _relabel(plan.benchmark, folder)
-    launch.run_arms(plan, folder, options)
+    launch.run_arms(plan, folder, options, has_history=False)
 
 
 def measure(

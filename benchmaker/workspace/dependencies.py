@@ -142,8 +142,6 @@ def _pnpm(project: Project) -> str:
     return f"CI=1 npx --yes {named[0] if named else 'pnpm@9'} install {options}"
 
 
-# Installs what a repo needs, in its box. No key and no hidden test is there yet.
-
 MAX_ADDED = 20
 
 _PIP = "python -I -m pip install --disable-pip-version-check --retries=2"

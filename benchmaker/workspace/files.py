@@ -16,8 +16,6 @@ from benchmaker.saving import refuse_newer
 from benchmaker.spec.tree import File, Tree
 from benchmaker.subjects.keys import scrub
 
-# Reads and writes folders that an agent has had its hands on. No link is ever followed.
-
 MAX_DEPTH = 100
 MAX_PATH = 900
 

@@ -108,8 +108,6 @@ def _remove_empty(parent: Path) -> None:
                 folder.rmdir()
 
 
-# Lays out one call's workspace, and afterwards finds what the agent changed in it.
-
 MAX_CHANGED_BYTES = 50_000_000
 MAX_CHANGED_FILES = 10_000
 MAX_DIFF = 1_000_000

@@ -16,8 +16,6 @@ from benchmaker.spec.repo import INSTRUCTIONS
 from benchmaker.spec.tree import File, Tree
 from benchmaker.subjects.keys import scrub
 
-# An answer to a task that lives in an image, in the form that the ledger keeps.
-
 FORMAT = 1
 MAX_BYTES = 500_000_000
 
@@ -90,8 +88,6 @@ def tree_of(archive: bytes) -> Tree:
         }
     )
 
-
-# All that changed in a container's file system, taken out of one and laid into another.
 
 MAX_SHOWN_FILES = 200
 MAX_SHOWN_BYTES = 20_000

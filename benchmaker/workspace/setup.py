@@ -81,8 +81,6 @@ def _configured() -> dict[str, str]:
     return {name: value for name, value in found.items() if value}
 
 
-# Runs one step of installing in a box: shows that it is under way, and explains its failure.
-
 SETUP_SECONDS = 900
 QUIET_SECONDS = 5
 REMINDER_SECONDS = 30

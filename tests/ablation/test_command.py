@@ -166,3 +166,10 @@ def test_the_minutes_of_a_budget_cover_both_runs(path, tmp_path, monkeypatch):
     monkeypatch.setattr(running, "time", SimpleNamespace(monotonic=lambda: next(clock)))
     measure_or_find(path, None, tmp_path / "run")
     assert (tmp_path / "run/trimmed").exists() and not (tmp_path / "run/ledger.sqlite").exists()
+
+
+def test_tasks_that_chose_the_trim_are_burned_for_it(path, tmp_path):
+    benchmaker.ablate(path, tmp_path / "ablation", task=("t0", "t1"))
+    (tmp_path / "mine.md").write_text("Say the magic word. Mind the gap.")
+    trials = benchmaker.run(path, tmp_path / "run")
+    assert set(trials.task[trials.burned.fillna(False)]) == {"t0", "t1"}

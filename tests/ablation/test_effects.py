@@ -10,15 +10,15 @@ from tests.speed import ablation as simulation
 @pytest.mark.parametrize("sections", [1, 3, 7, 12, 19, 25, 40, 100])
 def test_every_section_is_given_half_the_time_whatever_else_is(sections):
     trials = plans.trials_per_task(sections, 5)
-    signs = 2 * plans.given("a", sections, trials) - 1
+    signs = 2 * plans.sections_given("a", sections, trials) - 1
     assert not signs.sum(axis=0).any()
     assert (signs.T @ signs == trials * np.eye(sections)).all()
 
 
 def test_each_task_has_its_own_design_which_more_trials_extend():
-    first = plans.given("a", 12, 32)
-    assert (plans.given("a", 12, 80)[:32] == first).all()
-    assert (plans.given("b", 12, 32) != first).any()
+    first = plans.sections_given("a", 12, 32)
+    assert (plans.sections_given("a", 12, 80)[:32] == first).all()
+    assert (plans.sections_given("b", 12, 32) != first).any()
 
 
 def test_the_regression_is_that_of_statsmodels():

@@ -118,7 +118,7 @@ def test_no_container_is_left_even_when_the_janitor_is_killed_with_us():
     script = f"""
 import asyncio
 from benchmaker.spec.agent import Sandboxing
-from benchmaker.agents.sandbox import Job, open_box
+from benchmaker.sandbox import Job, open_box
 async def run():
     async with open_box(Sandboxing(kind="podman"), {podman_image()!r}) as box:
         await box.start(Job([], 0))

@@ -140,7 +140,7 @@ def test_nothing_outlives_a_kill_of_our_process(sandbox, nap, tmp_path):
     script = f"""
 import asyncio
 from benchmaker.spec.agent import Sandboxing
-from benchmaker.agents.sandbox import Job, open_box
+from benchmaker.sandbox import Job, open_box
 async def run():
     async with open_box(Sandboxing(**{sandbox.settings()})) as box:
         print(box.root, flush=True)

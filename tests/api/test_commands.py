@@ -111,3 +111,11 @@ def test_the_repeats_and_the_budget_reach_the_run_through_its_notebook(tmp_path,
     assert len(server.calls) == 8
     stopped = inline.benchmaker("run", path, "--out", tmp_path / "b", "--budget", 1e-6)
     assert stopped.exit_code == 3 and "budget" in stopped.stderr and len(server.calls) <= 10
+
+
+def test_a_function_is_run_with_the_guard_and_the_kept_settings(tmp_path, server):
+    path, out = write_benchmark(tmp_path, server), tmp_path / "run"
+    given = {"model": lambda messages: "right", "guard": "exit 2"}
+    assert api.run_and_report(path, out, smallest_effect=0.2, **given).summary["intercepted"] == 35
+    again = api.run_and_report(path, out, **given | {"guard": "true"}).summary
+    assert (again["intercepted"], again["smallest_effect"]) == (0, 0.2)

@@ -18,10 +18,10 @@ from tests.scenario import SKILL, auto_task, query
 RUNS = """
 import gc, importlib, os, sys
 from benchmaker import run
-from benchmaker.batch import calls, model_batches
+from benchmaker.backends import batch, batches_sent
 
-api = importlib.import_module(f"benchmaker.backends.{sys.argv[3]}_api")
-calls.FIRST_POLL, model_batches.SETTLE_SECONDS = 0.01, 0.2
+api = importlib.import_module(f"benchmaker.backends.batch_{sys.argv[3]}")
+batch.FIRST_POLL, batches_sent.SETTLE_SECONDS = 0.01, 0.2
 for value in vars(api).values():
     if getattr(value, "most_requests", 0):
         value.most_requests = 4

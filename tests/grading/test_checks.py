@@ -127,7 +127,9 @@ def test_a_check_gives_its_documented_score(name, args, answer, expected):
 )
 def test_an_empty_reply_scores_nothing_on_every_check(answer):
     assert {check.name for check in EVERY_CHECK} == {
-        name for name, target in CHECKS.items() if target.startswith("checks.")
+        name
+        for name, target in CHECKS.items()
+        if target.startswith(("grading.text_", "grading.answer_"))
     }
     assert grade_text(EVERY_CHECK, answer).score == 0
 

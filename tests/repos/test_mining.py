@@ -8,7 +8,7 @@ import yaml
 
 import benchmaker
 from benchmaker import BadInput
-from benchmaker.options import only_benchmark_here
+from benchmaker.commands.run import only_benchmark_here
 from benchmaker.repos.mining.miner import owning
 from benchmaker.spec.benchmark import read_benchmark
 from tests import inline

@@ -20,7 +20,11 @@ def score(task_id, answer):
 
 
 def test_the_auto_tasks_use_every_check_of_text():
-    of_text = {name for name, target in CHECKS.items() if target.startswith("checks.")}
+    of_text = {
+        name
+        for name, target in CHECKS.items()
+        if target.startswith(("grading.text_", "grading.answer_"))
+    }
     assert {c.name for task in CHECKED if task.tier == "auto" for c in task.checks} == of_text
 
 

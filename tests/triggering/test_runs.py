@@ -204,4 +204,4 @@ def test_decisions_can_be_made_in_a_batch(tmp_path):
         given = {"queries": tmp_path / "queries.json", "model": served(server), "repeats": 1}
         done = benchmaker.triggers(tmp_path / "skills", out=tmp_path / "run", batch=True, **given)
     assert done and done.findings.rates.recall.tolist() == [1, 1]
-    assert [len(batch.requests) for batch in server.batches.values()] == [len(QUERIES)]
+    assert [len(batch.requests) for batch in server.batches] == [len(QUERIES)]

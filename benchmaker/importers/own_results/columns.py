@@ -12,8 +12,6 @@ from benchmaker.importers.own_results import values
 from benchmaker.importers.rows.cells import key as key
 from benchmaker.table import NOT_NEEDED, SCORED, TEXTS, TRIALS, UNSCORED, is_baseline_name
 
-# Which of a table's columns is which of ours.
-
 # Other people's names for our columns, likeliest first.
 _SYNONYMS = {
     "task": "task_id task_name instance_id problem_id question_id test_id case_id eval_id item_id "

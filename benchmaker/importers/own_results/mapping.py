@@ -201,8 +201,6 @@ def _is_total(cell: object) -> bool:
     return key(str(cell)) in ("total", "grandtotal", "sum", "mean", "average", "avg", "overall")
 
 
-# A table in someone's own terms -> trials in ours.
-
 _TYPES = table.TRIALS | table.TEXTS
 
 

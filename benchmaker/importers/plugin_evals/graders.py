@@ -1,7 +1,5 @@
 """A case's graders as checks and statements."""
 
-import re
-from collections.abc import Mapping
 from pathlib import Path
 from typing import Annotated, Any, Literal
 
@@ -9,33 +7,9 @@ from pydantic import Field, NonNegativeInt, PositiveFloat
 
 from benchmaker.errors import BadInput
 from benchmaker.grading.patterns import from_javascript
+from benchmaker.importers.plugin_evals.activation import needs_the_skill
 from benchmaker.importers.plugin_evals.case import inside, messages_in
 from benchmaker.spec.validation import Strict
-
-# Tells the graders that measure a plugin's use from those that measure its effect.
-
-_SKILLS_FILE = re.compile(r"SKILL\\?\.md")
-_NAMES_THE_SKILL_TOOL = re.compile(r'"(Skill|skill)\\*"')
-
-
-def needs_the_skill(kind: str, settings: Mapping[str, Any]) -> bool:
-    """Whether it passes only where a skill was loaded, which no baseline can do."""
-    if kind == "tool_used":
-        return _loads_a_skill(settings) and 0 not in (settings.get("min"), settings.get("max"))
-    if kind == "tool_order":
-        return any(_loads_a_skill(settings.get(end)) for end in ("before", "after"))
-    target = settings.get("target")
-    return (
-        (target.get("source") if isinstance(target, dict) else target) == "trace"
-        and settings.get("match") not in ("not_contains", "count:0")
-        and bool(_NAMES_THE_SKILL_TOOL.search(settings.get("pattern") or ""))
-    )
-
-
-def _loads_a_skill(call: Any) -> bool:
-    call = call if isinstance(call, Mapping) else {"tool": call}
-    return call.get("tool") == "Skill" or bool(_SKILLS_FILE.search(call.get("input_match") or ""))
-
 
 RUN_IT_THERE = "run it with `claude plugin eval`, and give the results to `benchmaker report`"
 MAX_REFERENCE = 20_000  # characters of a reference answer

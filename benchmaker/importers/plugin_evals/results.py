@@ -9,7 +9,7 @@ from typing import Any
 
 from benchmaker.errors import BadInput
 from benchmaker.importers.files import quoted
-from benchmaker.importers.plugin_evals.graders import needs_the_skill
+from benchmaker.importers.plugin_evals.activation import needs_the_skill
 from benchmaker.importers.results import record
 from benchmaker.importers.results.record import Record, Totals
 from benchmaker.spec.identity import identity

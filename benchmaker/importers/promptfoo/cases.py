@@ -92,8 +92,6 @@ def assertion_in(cell: str) -> dict[str, Any]:
     }
 
 
-# A configuration's tests, with `defaultTest` applied and their variables loaded.
-
 MAX_COMBINATIONS = 100_000  # of one test's lists of variables
 
 _MEDIA = "png jpg jpeg gif webp bmp svg pdf mp3 wav m4a ogg flac mp4 webm mov"

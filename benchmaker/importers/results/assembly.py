@@ -53,9 +53,6 @@ def _difference(totals: Totals, arm: str, records: list[Record], options: Option
     )
 
 
-# Other tools' records, from all sources together -> trials.
-
-
 def assemble(records: list[Record], options: Options) -> pd.DataFrame:
     notes = [each.note for each in records if each.note]
     for each in records:

@@ -112,8 +112,6 @@ def _in_file(path: Path, *, named: bool = False) -> Found:
             raise BadInput(f"{path} is neither a list of trials nor results of {TOOLS}.")
 
 
-# From the sources that a user names to one trials table.
-
 _OF_TABLES = {"columns", "arms", "scored", "where", "sheet", "encoding"}
 
 

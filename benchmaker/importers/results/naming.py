@@ -14,8 +14,6 @@ from benchmaker.importers.results.record import Record, text
 from benchmaker.spec.identity import identity
 from benchmaker.table import SCORED, is_baseline_name
 
-# Arms and task names for other tools' records, which know neither.
-
 T = TypeVar("T")
 _PRIVATE = re.compile(r"(?i)key|secret|password|auth|token|url|api_base")  # never in an arm's name
 

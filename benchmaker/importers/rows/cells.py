@@ -58,8 +58,6 @@ class Layout:
         return (best := next(whole, max(ranks))), ranks.index(best)
 
 
-# Any values -> text, and a grid of text -> a table with one name for each column.
-
 MAX_COLUMNS = 1000
 
 

@@ -22,8 +22,6 @@ from benchmaker.spec.sources import PartlyRead, TaskSource
 from benchmaker.spec.task import Task, WrittenTask
 from benchmaker.spec.validation import validated
 
-# An `evals.json` as tasks, in skill-creator's form or in any of the many that are like it.
-
 _LISTS = ("evals", "cases", "test_cases", "eval_cases", "evaluations", "scenarios")
 _ONLY_THEIRS = {"expectations", "assertions", "expected_behavior", "should_trigger"}
 _IDS = ("id", "eval_id", "case_id", "test_id", "slug", "name", "eval_name")

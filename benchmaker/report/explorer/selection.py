@@ -12,8 +12,6 @@ from benchmaker.report import privacy
 from benchmaker.table import JUDGED
 from benchmaker.words import counted, on_model, with_interval
 
-# What the explorer's controls choose from a result, and what may be said of it.
-
 CELL = ["model", "arm", "metric", "task"]
 FILTERS = ("model", "arm", "category", "label")
 

@@ -140,8 +140,6 @@ def test_bodies(path: str, text: str) -> dict[str, str]:
     return found
 
 
-# A repository's commits, and what each one did to its code, its tests and its changelog.
-
 _CODE = re.compile(r".*\.(py|pyx|[cm]?[jt]sx?|vue|svelte|c|cc|cpp|h|rs|go|java|kt|rb|php|cs)")
 _BESIDE_THE_CODE = re.compile(
     r"(docs?|examples?|bench(marks?)?|\.[^/]+)/.*|(setup|noxfile)\.py|[^/]*\.config\.\w+"

@@ -135,8 +135,6 @@ def _are_related(one: Record, other: Record) -> bool:
     return bool(rewritten or mine & theirs)
 
 
-# Takes each commit through the funnel, and writes a task's folder for those that come out.
-
 THIN, FULL = "thin prompt", "full prompt"  # categories, so that a report shows them apart
 TEST_TIMEOUT = 300
 HOPELESS = 5  # commits whose tests do not run, before those of any commit have

@@ -99,8 +99,6 @@ def _messages(change: Change, scripts: list[str]) -> list[str]:
     return [text for text in dict.fromkeys(shared) if text not in old][:MAX_MESSAGES]
 
 
-# A mined task's prompt: what the commit says that it does, and what its tests need.
-
 THIN = 10  # words, or fewer
 LONGEST_ENTRY = 25  # lines of a changelog; more are a whole release's
 SHORTEST_LINE, SHORTEST_QUOTE = 16, 8  # characters of code, without spaces

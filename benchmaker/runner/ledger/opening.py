@@ -91,8 +91,6 @@ class Ledger(sqlite3.Connection):
         self.set(notes=list(dict.fromkeys([*self.get("notes", []), note])))
 
 
-# Opens a run's ledger, and says what is wrong where it cannot.
-
 FILE = "ledger.sqlite"
 OWNER_WAIT = 4  # seconds; an owner that was just killed needs a moment to let go
 

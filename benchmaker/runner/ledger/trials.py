@@ -6,8 +6,6 @@ from typing import Any, NamedTuple
 
 from benchmaker.runner.ledger.schema import ANSWERED, FAULTS, PAID_FOR, Table
 
-# What a run measures: its tasks, and its conditions, which are each a model with an arm.
-
 
 class SavedTask(NamedTuple):
     task: str
