@@ -31,8 +31,9 @@ from benchmaker.spec.arm import SKILL_FOLDER
 from benchmaker.spec.identity import identity
 from benchmaker.spec.model import Model
 from benchmaker.spec.tree import Tree
+from benchmaker.subjects.apis import calls_in
 from benchmaker.subjects.base import Fault, Message, Output, Reply, Request, ToolCall
-from benchmaker.subjects.hosted import Hosted, calls_in
+from benchmaker.subjects.hosted import Hosted
 from benchmaker.subjects.keys import scrub, secrets_of
 from benchmaker.subjects.prices import can_be_priced
 from benchmaker.subjects.wire import MALFORMED

@@ -15,8 +15,8 @@ from benchmaker.runner.plan import Trial, verifiers_of
 from benchmaker.spec.arm import Arm, Verifier
 from benchmaker.spec.model import Model
 from benchmaker.spec.task import Task
+from benchmaker.subjects.apis import calls_in
 from benchmaker.subjects.base import Answer, Files, Message, Reply, Request, final_answer
-from benchmaker.subjects.hosted import calls_in
 
 Item = TypeVar("Item")
 

@@ -118,23 +118,20 @@ def outcome(run: Saved) -> Outcome | None:
         return None
     placebos = {row["placebo"] for row in run.summary.get("placebos", [])}
     rows = [row for row in entry["comparisons"] if row["arm"] not in placebos]
-    return _of_arms(rows) or _of_panels(_panels(run, rows))
-
-
-def _of_arms(rows: list[dict[str, Any]]) -> Outcome | None:
-    hurting = [row for row in rows if row["fixed_verdict"] == "hurts"]
-    if len(hurting) == len(rows) > 0:
-        return Outcome(f"The claim failed: {_worse(hurting)}.", "bad")
-    if hurting:
-        return Outcome(f"The claim did not hold in every comparison: {_worse(hurting)}.", "bad")
+    hurting, panels = [row for row in rows if row["fixed_verdict"] == "hurts"], _panels(run, rows)
+    if worse := "; ".join([*_worse(hurting), *_worse_with_panel(panels)]):
+        how = "failed" if len(hurting) == len(rows) else "did not hold in every comparison"
+        return Outcome(f"The claim {how}: {worse}.", "bad")
     if not any(row["fixed_verdict"] == "helps" for row in rows):
         return Outcome("The claim is not shown: this run found no gain in the score.", "")
+    if panels and all(row["panel_low"] <= 0 for row in panels):
+        return Outcome("This run found no gain from the panel.", "")
     return None
 
 
-def _worse(rows: list[dict[str, Any]]) -> str:
+def _worse(rows: list[dict[str, Any]]) -> list[str]:
     said = (f"{r['arm']} did worse than {r['baseline']}{on_model(r['model'])}" for r in rows)
-    return "; ".join(dict.fromkeys(said))
+    return list(dict.fromkeys(said))
 
 
 def _panels(run: Saved, rows: list[dict[str, Any]]) -> list[dict[str, Any]]:
@@ -147,18 +144,13 @@ def _panels(run: Saved, rows: list[dict[str, Any]]) -> list[dict[str, Any]]:
     ]
 
 
-def _of_panels(rows: list[dict[str, Any]]) -> Outcome | None:
-    worse = [
+def _worse_with_panel(rows: list[dict[str, Any]]) -> list[str]:
+    return [
         f"adding the panel to {row['without_panel']} moved the score{on_model(row['model'])} by "
         + with_interval(row["panel_uplift"], row["panel_low"], row["panel_high"])
         for row in rows
         if row["panel_high"] < 0
     ]
-    if worse:
-        return Outcome(f"The claim did not hold in every comparison: {'; '.join(worse)}.", "bad")
-    if rows and all(row["panel_low"] <= 0 for row in rows):
-        return Outcome("This run found no gain from the panel.", "")
-    return None
 
 
 _NOT_COMPARED = Change("not compared", "warn", "The runs' tables cannot be paired.", False)

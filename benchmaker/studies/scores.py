@@ -32,7 +32,7 @@ class Scores(Study):
 
     def in_words(self, summary: Summary, folder: Path) -> Iterator[str]:
         yield from summary["sentences"]
-        yield f"Replies and scores: {folder / 'trials.csv'}"
+        yield f"`benchmaker show {folder} TASK` prints a task's replies."
 
 
 STUDY = Scores()

@@ -18,7 +18,8 @@ import aiohttp
 from benchmaker.errors import BadInput
 from benchmaker.spec.identity import identity
 from benchmaker.spec.model import Model
-from benchmaker.subjects.base import Fault, Json, Reply, Request, ToolCall
+from benchmaker.subjects.apis import WIRES, calls_in
+from benchmaker.subjects.base import Fault, Json, Reply, Request
 from benchmaker.subjects.chat_completions import ChatCompletions
 from benchmaker.subjects.families import api_of, chosen_limit, output_limit
 from benchmaker.subjects.http_faults import Refusal, error_within
@@ -31,10 +32,10 @@ from benchmaker.subjects.keys import (
     parts_of,
     scrub,
 )
-from benchmaker.subjects.messages import LONG_REPLY, Messages
+from benchmaker.subjects.messages import LONG_REPLY
 from benchmaker.subjects.prices import terms_in
 from benchmaker.subjects.responses import Responses
-from benchmaker.subjects.wire import MALFORMED, UNREADABLE, Wire
+from benchmaker.subjects.wire import MALFORMED, Wire
 
 # The connection to a hosted model's server.
 #
@@ -190,11 +191,6 @@ def _could_be_honest(request: Request, read: int, cached: int, sent: int) -> boo
     return MARGIN * fewest_tokens(newest[-1]) <= read <= size / 2 + 256
 
 
-WIRES: dict[str, type[Wire]] = {
-    "chat": ChatCompletions,
-    "responses": Responses,
-    "messages": Messages,
-}
 UNREADABLE_IN_A_ROW = 40  # each may be billed, and by then the server speaks some other format
 CALLS_AS_TEXT = 3  # before the first real call; a weak model may write one or two by mistake
 # A call of one of the tools NAMES: as the whole reply, or after the mark of a chat template.
@@ -354,12 +350,3 @@ def _key_in_words(model: Model, name: str | None, *, logs_in: bool) -> str:
     usual = model.provider.keys if model.provider and may_have_key(model) else ()
     fix = f"set {usual[0]}" if usual else "name the key's variable with `api_key_env`"
     return f"{fix}, as a call with no key"
-
-
-def calls_in(reply: Reply) -> list[ToolCall]:
-    """The tools that a reply calls. None of one that was cut off, as half a command may do harm."""
-    if not reply.message or reply.stop_reason in ("truncated", "refusal"):
-        return []
-    if MALFORMED in reply.message:
-        return [ToolCall(MALFORMED, {UNREADABLE: reply.message[MALFORMED]})]
-    return [call for wire in WIRES.values() for call in wire.calls(reply.message)]

@@ -19,9 +19,9 @@ from benchmaker.sandbox import Box, Finished
 from benchmaker.spec.model import Model
 from benchmaker.spec.tree import File
 from benchmaker.spec.validation import validated
+from benchmaker.subjects.apis import calls_in
 from benchmaker.subjects.base import Fault, Reply, Request, ToolCall
 from benchmaker.subjects.families import chosen_limit, may_think
-from benchmaker.subjects.hosted import calls_in
 from benchmaker.subjects.wire import MALFORMED
 from benchmaker.workspace.files import write_files
 
