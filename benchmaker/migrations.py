@@ -79,6 +79,12 @@ def columns_from(about: Mapping[str, Any]) -> Saved:
     return {column: about[fact] for fact, column in names.items() if fact in about}
 
 
+def is_named_by_file(about: Mapping[str, Any]) -> bool:
+    """For imported results that Benchmaker 0.1 reported on, which kept only the command."""
+    command = str(about.get("command"))
+    return command.startswith("benchmaker report ") and "--name" not in command
+
+
 def size_in(evidence: Mapping[str, Any]) -> dict[str, int]:
     """The counts of the run that the evidence is about. Benchmaker 0.1 had them in a sentence."""
     if "size" in evidence:

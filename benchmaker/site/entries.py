@@ -138,9 +138,8 @@ def history_for(draft: Saved, listed: list[Saved], same: list[Saved]) -> str:
     results share a history only if they come from the same place and have the same tasks.
     """
     name, origin = str(draft.about.get("name") or "results"), draft.about.get("origin") or {}
-    command = str(draft.about.get("command"))
-    unnamed = origin.get("name") == name if origin else command.startswith("benchmaker report ")
-    if draft.marks["started"] or not unnamed or "--name" in command:
+    unnamed = origin.get("name") == name if origin else migrations.is_named_by_file(draft.about)
+    if draft.marks["started"] or not unnamed:
         return name
     pattern = rf"{re.escape(name)}( \(\d+\))?"
     namesakes = [each for each in listed if re.fullmatch(pattern, each.entry["name"])]
