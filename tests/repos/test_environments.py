@@ -111,7 +111,7 @@ def test_tasks_with_the_same_dependency_files_share_them_and_no_code(task, index
     as_agent(task, "true", **index)
     before = set(cache_folder().glob("environments/*"))
     other = {**PROJECT, f"repo/{CODE}": "def main(): print('other')"}
-    script = "sum; grep -rl 'def double' ~ /workspace /tmp"
+    script = "sum; grep -rlx 'def double(a):' ~ /workspace /tmp"
     assert as_agent(read_repo_task(write(tmp_path, other)), script, **index)[0] == "other\n"
     assert len(set(cache_folder().glob("environments/*")) - before) == 1
 

@@ -32,7 +32,9 @@ WORLDS = {
 
 def observed(rng, world, sections, tasks, repeats=5):
     trials = plans.trials_per_task(sections, repeats)
-    given = np.array([plans.given(str(rng.random()), sections, trials) for _ in range(tasks)])
+    given = np.array(
+        [plans.sections_given(str(rng.random()), sections, trials) for _ in range(tasks)]
+    )
     rates = rng.uniform(0.05, 0.5, (tasks, 1)) + WORLDS[world][0](given)
     score = (rng.random(rates.shape) < rates).ravel().astype(float)
     task = np.repeat(np.arange(tasks), trials)
