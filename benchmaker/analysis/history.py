@@ -67,9 +67,8 @@ def change(earlier: pd.DataFrame, later: pd.DataFrame, baseline: str | None = No
 
 
 def changes(earlier: pd.DataFrame, later: pd.DataFrame, baseline: str | None = None) -> Changes:
-    earlier = table.conform(earlier)
-    later = steps.grouped_like(table.conform(later), earlier)
-    studies = prepare(earlier, baseline), prepare(later, baseline)
+    first = prepare(earlier, baseline)
+    studies = first, prepare(steps.grouped_like(table.conform(later), first.trials), baseline)
     before, after = (
         {(each.model, each.arm.name, each.metric): each for each in study.pairings()}
         for study in studies
@@ -91,7 +90,9 @@ def changes(earlier: pd.DataFrame, later: pd.DataFrame, baseline: str | None = N
 
 
 def _changed(earlier: pd.DataFrame, later: pd.DataFrame) -> _Tasks:
-    both = pd.concat([earlier.assign(run="earlier"), later.assign(run="later")], ignore_index=True)
+    runs = {"earlier": earlier, "later": later}
+    narrow = [one.filter(["model", *steps.COMPARED]).assign(run=run) for run, one in runs.items()]
+    both = pd.concat(narrow, ignore_index=True)
     return {
         names: list(steps.changed_tasks(trials.assign(arm=trials.run)))
         for names, trials in both.groupby(["model", "arm"])

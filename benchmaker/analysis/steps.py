@@ -67,6 +67,9 @@ def fisher(seen: int, size: int, highs: int, drawn: int) -> tuple[float, float]:
 COLLAPSE_LEVEL = 0.02
 _UPLIFT_LEVEL = 0.005
 
+_MARKS = ["task_identity", "scorer_revision", "weight"]
+COMPARED = ["task", "arm", "score", "published", "prompt", "checks", *_MARKS]  # by `changed_tasks`
+
 UNKNOWN_GRADERS = (
     "The benchmark has changed, and a published copy does not say which graders did; "
     "compare the runs themselves."
@@ -160,11 +163,8 @@ def grouped_like(trials: pd.DataFrame, earlier: pd.DataFrame) -> pd.DataFrame:
 
 def changed_tasks(trials: pd.DataFrame) -> Iterator[str]:
     """Those whose wording, grader or weight differs between the versions, which are the arms."""
-    marked = ["task_identity", "scorer_revision", "weight"]
-    trials = trials.reindex(
-        columns=["task", "arm", "score", "published", "prompt", "checks", *marked]
-    )
-    marks = trials[marked].fillna({"weight": 1})
+    trials = trials.reindex(columns=COMPARED)
+    marks = trials[_MARKS].fillna({"weight": 1})
     if trials.published.any():  # its revisions are only numbers, and its texts are scrubbed
         marks = marks.drop(columns="scorer_revision")
     yield from trials.task[(marks.groupby(trials.task).transform("nunique") > 1).any(axis=1)]
