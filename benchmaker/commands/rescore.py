@@ -36,10 +36,9 @@ def rescore(
     `benchmark` says where the run's benchmark is now, if either has moved, or is its dict.
     """
     from benchmaker.evidence.recorded import RecordedBenchmark
+    from benchmaker.launch import left_to_do
     from benchmaker.runner import rescore as rescoring
     from benchmaker.runner.background import run_to_end
-    from benchmaker.runner.ledger import reading
-    from benchmaker.runner.progress import shortfall
     from benchmaker.written import read_either
 
     run = Path(run)
@@ -62,8 +61,7 @@ def rescore(
             f"{counted(unfounded, 'saved result')} did not follow from the saved answers: the "
             "ledger was edited, or a grader is flaky. The report now has the recomputed ones."
         )
-    with reading(run, checked=False) as ledger:
-        left = shortfall(ledger)
+    left = left_to_do(run)
     return Rescored(
         lines=lines,
         status=FAILED if unfounded else INCOMPLETE if left else OK,

@@ -139,14 +139,10 @@ def _run_one(
     shown = choices.settings.get("baseline")
     own = reports.baseline_to_resume(folder) if "baseline" in choices.kept else shown
     kept = ["smallest_effect", "baseline"] if own == shown else ["smallest_effect"]
-    command, effect = (
-        choices.command(options.command, *kept),
-        choices.settings.get("smallest_effect"),
-    )
+    command = choices.command(options.command, *kept)
+    effect = choices.settings.get("smallest_effect")
     options = replace(options, baseline=own, command=command, smallest_effect=effect)
-    study, what = _study_of(path, options), {"benchmark": str(path.absolute()), "baseline": own}
-    if options.guard and "guard" not in study.report_options:
-        raise BadInput(f"--guard: {path} gives {study.called}; use `benchmaker guard` instead.")
+    study, what = _study_of(path, options), {"benchmark": str(path.absolute())}
     report = carry_out(study, what, folder, options, choices)
     _refuse_other_trials(folder, choices)
     if own != shown:

@@ -138,6 +138,8 @@ def run_benchmark(benchmark: BenchmarkLike, out: Path | None, options: UpliftOpt
     earlier = path_or_none(options.reuse)
     plan = plan_for(benchmark, options, [folder, *listed(earlier)] if folder else ())
     refuse_lost_freeze(plan.benchmark)
+    if options.guard and plan.study != Uplift.kind:
+        raise BadInput("--guard: a run of one prompt cannot show it; use `benchmaker guard`.")
     if options.stop_early or options.precision is not None:
         plan = replace(plan, stop_rule=_stop_rule(effect, options))
     if not folder:

@@ -119,3 +119,14 @@ def test_a_function_is_run_with_the_guard_and_the_kept_settings(tmp_path, server
     assert api.run_and_report(path, out, smallest_effect=0.2, **given).summary["intercepted"] == 35
     again = api.run_and_report(path, out, **given | {"guard": "true"}).summary
     assert (again["intercepted"], again["smallest_effect"]) == (0, 0.2)
+
+
+@pytest.mark.parametrize("function", ["run", "run_and_report"])
+def test_a_run_of_one_prompt_refuses_a_guard_before_it_pays(tmp_path, server, function):
+    provider = {"id": "openai:chat:mock", "config": {"apiBaseUrl": server.url}}
+    tests = [{"vars": {"x": "a"}, "assert": [{"type": "contains", "value": "a"}]}]
+    path = tmp_path / "promptfooconfig.yaml"
+    path.write_text(json.dumps({"prompts": ["Say {{x}}"], "providers": [provider], "tests": tests}))
+    with pytest.raises(benchmaker.BadInput, match="--guard: a run of one prompt"):
+        getattr(api, function)(path, tmp_path / "run", guard="true")
+    assert not server.calls
