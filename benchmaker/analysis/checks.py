@@ -75,7 +75,7 @@ def checks_in(text: str | None) -> list[dict[str, Any]]:
         return [
             {
                 "name": str(check["name"]),
-                "score": None if check.get("score") is None else float(check["score"]),
+                "score": float(check["score"]) if _is_counted(check) else None,
                 "critical": bool(check.get("critical")),
                 "detail": str(check.get("detail") or ""),
                 "metric": "adherence" if check.get("metric") == "adherence" else "score",
@@ -84,3 +84,7 @@ def checks_in(text: str | None) -> list[dict[str, Any]]:
         ]
     except (ValueError, TypeError, KeyError):
         return []
+
+
+def _is_counted(check: dict[str, Any]) -> bool:
+    return check.get("score") is not None and check.get("weight") != 0

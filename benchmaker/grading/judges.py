@@ -3,9 +3,10 @@
 from collections.abc import Sequence
 from contextlib import suppress
 from dataclasses import dataclass, field
+from functools import cache
 from typing import Any, Literal, NamedTuple
 
-from pydantic import BaseModel, StrictBool
+from pydantic import BaseModel, StrictBool, create_model
 
 from benchmaker.errors import BadInput
 from benchmaker.grading.grader import (
@@ -15,6 +16,7 @@ from benchmaker.grading.grader import (
     Grader,
     GraderFault,
     Judgment,
+    LastingGraderFault,
     Result,
     did_nothing,
     each_of,
@@ -141,6 +143,15 @@ _IN_PART = (
     ' The record lists what is not shown. Add "cannot_tell": <true or false> to your JSON object: '
     "true only if the statement turns on something in that list."
 )
+# Only the skill's arm can load it, so credit for that would make any skill seem to help.
+_OF_A_SKILLS_EVAL = """
+
+The statement comes from a test of a skill: instructions that this assistant may or may not have \
+had. Whether it loaded, triggered, chose, read or named a skill, or read one of the skill's own \
+files, is not shown to you and earns nothing, even if the answer says so. Set any such part of the \
+statement aside, and let "holds" be about the rest. Add "demands_nothing": <true or false> to your \
+JSON object. Decide that from the statement alone: it is true only if nothing is then left that an \
+answer could get right or wrong, as with a mere label or a note on the test."""
 
 
 class Finding(BaseModel):
@@ -148,8 +159,11 @@ class Finding(BaseModel):
     holds: StrictBool
 
 
-class FindingInPart(Finding):
-    cannot_tell: StrictBool = False
+@cache
+def _finding_with(*flags: str) -> type[Finding]:
+    """The form of a verdict with these further answers, each false if it is left out."""
+    fields: dict[str, Any] = dict.fromkeys(flags, (StrictBool, False))
+    return create_model("Finding", __base__=Finding, **fields)
 
 
 class Judge(Grader):
@@ -201,20 +215,31 @@ class _Statements(NamedTuple):
             else:
                 finding = await self._finding(number, statement.text, replies, shown)
             detail, score = f"{statement.text} {finding.reason}"[:1000], float(finding.holds)
+            if getattr(finding, "demands_nothing", False):
+                return Result(name, 1, detail=f"Not counted: {detail}", lenient=1, weight=0)
             counted = statement.weight, statement.metric
             return Result(name, score, statement.critical, detail, score, *counted)
 
-        return mean_of(await each_of(judged(*one) for one in enumerate(statements)))
+        results = await each_of(judged(*one) for one in enumerate(statements))
+        if not (self.task.checks or any(result.weight for result in results)):
+            raise LastingGraderFault(
+                f"`{self.task.id}` demands nothing of an answer, as the judge reads it. Reword "
+                f'it, or leave it out with "!FILE#ID" under `tasks`. {results[0].detail}'
+            )
+        return mean_of(results)
 
     async def _finding(self, number: int, claim: str, said: list[str], shown: Shown) -> Finding:
         asked, given = with_input_files(self.task, self.sees_images)
         (answers,), note = with_records((said, shown))
         text = prompt("statement", task=asked, answers=answers, statement=claim) + note
-        step = f"{self.step}/{number}"
-        if not shown.withheld:
-            return await verdict_on(self.ask, step, Finding, text, given, shown)
-        found = await verdict_on(self.ask, step, FindingInPart, text + _IN_PART, given, shown)
-        if found.cannot_tell:
+        step, flags = f"{self.step}/{number}", []
+        if shown.withheld:
+            text, flags = text + _IN_PART, ["cannot_tell"]
+        if self.task.origin == "evals":
+            step, text = f"{step}/eval", text + _OF_A_SKILLS_EVAL
+            flags.append("demands_nothing")
+        found = await verdict_on(self.ask, step, _finding_with(*flags), text, given, shown)
+        if getattr(found, "cannot_tell", False) and not getattr(found, "demands_nothing", False):
             raise GraderFault(
                 f"statement {number + 1} is about what the judge cannot be shown "
                 f"({'; '.join(shown.withheld[:3])}); use a `python` check. It said: {found.reason}"

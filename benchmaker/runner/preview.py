@@ -237,12 +237,10 @@ class DryExecutor:
 
     async def ask(self, model: Model, request: Request) -> Reply:
         if request.schema:
-            verdict = {
-                name: "A simulated reason."
-                if name == "reason"
-                else self._random.choice(field.get("enum", [True, False]))
-                for name, field in request.schema["properties"].items()
-            }
+            # The reason and the choice come first, and any other field may be left out.
+            name, choice = list(request.schema["properties"].items())[1]
+            chosen = self._random.choice(choice.get("enum", [True, False]))
+            verdict = {"reason": "A simulated reason.", name: chosen}
             return Reply(json.dumps(verdict))
         known = self._answers.get(request.messages[0].content, [])
         return Reply(self._random.choice([*known, "A simulated answer."]))

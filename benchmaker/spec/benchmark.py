@@ -146,7 +146,8 @@ class Benchmark:
         """All that a score depends on: the grader, and how this release reads a reply."""
         of_text = f"+{READING}" if task.checks or task.statements else ""
         of_tests = f"+tests{task.key.reading}" if task.key and task.key.reading else ""
-        return self.grader_identity(task) + of_text + of_tests + task.own_reading
+        of_evals = "+evals" if task.origin == "evals" and task.statements else ""
+        return self.grader_identity(task) + of_text + of_tests + of_evals + task.own_reading
 
     def grader_identity(self, task: Task) -> str:
         """Covers the task's keys, checks and tests, and the judge where one reads it. An upgrade
