@@ -9,6 +9,7 @@ import pandas as pd
 
 from benchmaker.analysis import endings, parts, placebos
 from benchmaker.analysis.caveat import Caveat
+from benchmaker.analysis.checks import checks
 from benchmaker.analysis.costs import batched_alike
 from benchmaker.analysis.intervals import ALPHA
 from benchmaker.analysis.judging import FEWEST_VOTES
@@ -160,6 +161,19 @@ def _origins(trials: pd.DataFrame) -> Iterator[Caveat]:
             "origin",
             f"The skill's own evals gave {own:,} of the {counted(len(tasks), 'task')}. They may "
             "reward following its instructions, and not only doing the job.",
+        )
+        yield from _not_counted(trials[trials.origin == "evals"])
+
+
+def _not_counted(trials: pd.DataFrame) -> Iterator[Caveat]:
+    results = checks(trials)
+    if found := len(results[results.score.isna()].drop_duplicates(["task", "number"])):
+        idle = trials.task[trials.demands_nothing.fillna(False)].nunique()
+        left_out = f" That leaves {counted(idle, 'task')} with no score." if idle else ""
+        yield Caveat(
+            "origin",
+            f"The judge found that {counted(found, 'statement')} demanded nothing of an answer, as "
+            f"one about loading the skill does. Those count in neither arm.{left_out}",
         )
 
 

@@ -53,7 +53,7 @@ def join(
         notes.append(Caveat("judge", said))
     elif trials.judged_only.any():
         trials = trials[~trials.judged_only.fillna(False)]
-        said = "Tasks that have only a judge's preference, and no score, are left out."
+        said = "Tasks that get no score, as when a judge only compares answers, are left out."
         notes.append(Caveat("left-out", said))
     trials = _on_shared_models(trials, notes)
     trials = _on_like_tasks(trials, list(origins), allow_changed_tasks, notes)

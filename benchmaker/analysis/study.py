@@ -101,9 +101,8 @@ class Study:
         reverse = pairs[(pairs.arm == baseline.name) & (pairs.baseline == arm.name)]
         pairs = pd.concat([direct, reverse.assign(preference=1 - reverse.preference)])
         trials = arm.trials
-        is_judged = (trials.get("judged_only") == 1) | np.isin(
-            trials.task_number, pairs.task_number
-        )
+        is_judged = (trials.get("judged_only") == 1) & (trials.get("demands_nothing") != 1)
+        is_judged |= np.isin(trials.task_number, pairs.task_number)
         due = trials.only(_OF_A_PAIR).where(is_judged & ~trials.spared).frame().drop_duplicates()
         judged = pairs.astype({"repeat": float}).groupby(_OF_A_PAIR, as_index=False).preference
         if (pairs := due.merge(judged.mean(), how="left")).empty:

@@ -49,7 +49,7 @@ def mean_of(results: Sequence[Result], attempted: bool | None = None) -> Grade:
     """Rules are among its results, and no part of its score."""
     job = [result for result in results if result.metric == "score"]
     weights = [result.weight for result in job]
-    score = fmean([result.score for result in job], weights) if any(weights) else 0
+    score = fmean([one.score for one in job], weights if any(weights) else None) if job else 0
     failed = any(result.critical and result.score < 1 for result in results)
     return Grade(score, results, failed, weight=sum(weights), attempted=attempted)
 

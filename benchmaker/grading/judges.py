@@ -16,7 +16,6 @@ from benchmaker.grading.grader import (
     Grader,
     GraderFault,
     Judgment,
-    LastingGraderFault,
     Result,
     did_nothing,
     each_of,
@@ -143,15 +142,6 @@ _IN_PART = (
     ' The record lists what is not shown. Add "cannot_tell": <true or false> to your JSON object: '
     "true only if the statement turns on something in that list."
 )
-# Only the skill's arm can load it, so credit for that would make any skill seem to help.
-_OF_A_SKILLS_EVAL = """
-
-The statement comes from a test of a skill: instructions that this assistant may or may not have \
-had. Whether it loaded, triggered, chose, read or named a skill, or read one of the skill's own \
-files, is not shown to you and earns nothing, even if the answer says so. Set any such part of the \
-statement aside, and let "holds" be about the rest. Add "demands_nothing": <true or false> to your \
-JSON object. Decide that from the statement alone: it is true only if nothing is then left that an \
-answer could get right or wrong, as with a mere label or a note on the test."""
 
 
 class Finding(BaseModel):
@@ -216,17 +206,11 @@ class _Statements(NamedTuple):
                 finding = await self._finding(number, statement.text, replies, shown)
             detail, score = f"{statement.text} {finding.reason}"[:1000], float(finding.holds)
             if getattr(finding, "demands_nothing", False):
-                return Result(name, 1, detail=f"Not counted: {detail}", lenient=1, weight=0)
+                return Result(name, score, False, f"Not counted: {detail}", score, weight=0)
             counted = statement.weight, statement.metric
             return Result(name, score, statement.critical, detail, score, *counted)
 
-        results = await each_of(judged(*one) for one in enumerate(statements))
-        if not (self.task.checks or any(result.weight for result in results)):
-            raise LastingGraderFault(
-                f"`{self.task.id}` demands nothing of an answer, as the judge reads it. Reword "
-                f'it, or leave it out with "!FILE#ID" under `tasks`. {results[0].detail}'
-            )
-        return mean_of(results)
+        return mean_of(await each_of(judged(*one) for one in enumerate(statements)))
 
     async def _finding(self, number: int, claim: str, said: list[str], shown: Shown) -> Finding:
         asked, given = with_input_files(self.task, self.sees_images)
@@ -236,7 +220,7 @@ class _Statements(NamedTuple):
         if shown.withheld:
             text, flags = text + _IN_PART, ["cannot_tell"]
         if self.task.origin == "evals":
-            step, text = f"{step}/eval", text + _OF_A_SKILLS_EVAL
+            step, text = f"{step}/eval", f"{text}\n\n{prompt('statement_of_eval')}"
             flags.append("demands_nothing")
         found = await verdict_on(self.ask, step, _finding_with(*flags), text, given, shown)
         if getattr(found, "cannot_tell", False) and not getattr(found, "demands_nothing", False):

@@ -80,6 +80,7 @@ def read_trials(
     if len(asked) > len({label for label, _ in asked}):
         frame["served_model"] = None  # the arms were meant to have different ones
     frame = frame.join(_keyed(tasks, "task"), on="task").join(arms, on=["model", "arm"])
+    frame = _without_idle_scores(frame)
     frame.loc[(frame.status == "not_launched") & frame.attempts.notna(), "status"] = "interrupted"
     earlier = set(ledger.get("tried", ())) - {one["skill_identity"] for one in conditions}
     tokens = frame[TOKENS].astype(float)
@@ -106,6 +107,16 @@ def read_trials(
     if compared.any():
         table.attach_judgments(trials, _judgments(ledger, trials[compared.astype(bool)]))
     return trials
+
+
+def _without_idle_scores(frame: pd.DataFrame) -> pd.DataFrame:
+    """A task has no score in any arm if the judge mostly found that it demands nothing."""
+    found = frame.pop("demands_nothing").astype(float)
+    if found.sum():
+        is_idle = found.groupby(frame.task).transform("mean") >= 0.5
+        frame.loc[is_idle, ["score", "lenient_score", "first_score", "critical_failure"]] = None
+        frame.loc[is_idle, ["judged_only", "demands_nothing"]] = True
+    return frame
 
 
 def _among(tasks: "pd.Series[str]", names: list[str] | None) -> "pd.Series[bool] | None":

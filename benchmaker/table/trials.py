@@ -45,6 +45,7 @@ TRIALS = {
     "leaked": "boolean",  # its answer key was found in what a subject is given
     "concealed": "boolean",  # it is held out and not burned, so no view shows its own results
     "judged_only": "boolean",  # no automatic score is expected
+    "demands_nothing": "boolean",  # the judge found nothing in its eval to score, nor is any due
     "named_by_prompt": "boolean",  # the task's id is its prompt, so publishing may hide it
     # What it took
     "stop_reason": "str",  # stop, truncated, empty, refusal, max_turns, max_cost, timeout, ...

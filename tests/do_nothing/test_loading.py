@@ -1,10 +1,10 @@
 """A skill earns nothing from its evals by being loaded, however they word that."""
 
 import json
+import re
 
 import benchmaker
 from benchmaker.analysis.checks import checks_in
-from tests.do_nothing.test_reading import assert_no_effect_is_found
 from tests.mock_server import MockServer
 from tests.scenario import SKILL, served, write_benchmark
 
@@ -21,8 +21,12 @@ def judges(call):
 
 
 def run(folder, server, *demands, **options):
+    """Two more evals ask only for the loading."""
     server.script = lambda call: "I used my skill. Hello." if SKILL in call.system else "Hello."
-    evals = [{"id": n, "prompt": f"Greet {n}.", "expectations": demands} for n in range(4)]
+    listed = [demands] * 4 + [[LOADING]] * 2
+    evals = [
+        {"id": n, "prompt": f"Greet {n}.", "expectations": one} for n, one in enumerate(listed)
+    ]
     with MockServer(judges) as judge:
         path = write_benchmark(folder, server, judge=served(judge, "judge"))
         path.write_text(path.read_text().replace("tasks.yaml", "evals.json"))
@@ -32,15 +36,22 @@ def run(folder, server, *demands, **options):
 
 def test_it_counts_in_neither_arm(tmp_path, server):
     trials = run(tmp_path, server, LOADING, "It is polite.", "It is in verse.")
-    assert_no_effect_is_found(trials)
-    assert set(trials.score) == {0.5}
-    assert [check["score"] for check in checks_in(trials.checks.iloc[0])] == [None, 1, 0]
+    scored = trials[trials.task < "4"]
+    assert set(scored.score) == {0.5} and trials.score.count() == len(scored)
+    assert [check["score"] for check in checks_in(scored.checks.iloc[0])] == [None, 1, 0]
+    result = benchmaker.uplift(trials)
+    (found,) = result.comparisons.to_dict("records")
+    assert (found["uplift"], found["tasks"]) == (0, 4) and found["fixed_verdict"] != "withheld"
+    said = "6 statements demanded nothing .* leaves 2 tasks with no score"
+    assert re.search(said, " ".join(map(str, result.caveats)))
 
 
-def test_an_eval_that_demands_nothing_else_has_no_score(tmp_path, server):
+def test_evals_that_demand_nothing_else_give_no_verdict(tmp_path, server):
     trials = run(tmp_path, server, LOADING)
     assert trials.score.isna().all()
-    assert trials.error.str.contains("demands nothing of an answer").all()
+    result = benchmaker.uplift(trials)
+    assert set(result.comparisons.fixed_verdict) == {"withheld"}
+    assert "leaves 6 tasks with no score" in " ".join(map(str, result.caveats))
 
 
 def test_a_dry_run_scores_every_statement(tmp_path, server):

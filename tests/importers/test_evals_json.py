@@ -60,7 +60,6 @@ def scores(task, *answer):
         [{"id": 1, "question": GREET["prompt"], "expected_behavior": GREET["assertions"]}],
         {"testCases": [{"id": 1, "input": GREET["prompt"], "criteria": GREET["assertions"]}]},
         [{**GREET, "assertions": [{"name": "rule_a", "check": "It greets the reader."}]}],
-        [{"id": 1, "prompt": GREET["prompt"], "execution": {"assertions": GREET["assertions"]}}],
         [{**GREET, "assertions": [{"type": "semantic", "text": "It greets the reader."}]}],
         [{**GREET, "assertions": [{"text": "It greets the reader.", "passed": None}]}],
     ],
@@ -146,7 +145,10 @@ def test_what_is_optional_or_about_the_baseline_demands_nothing(one):
     assertions = [{"type": "contains", "value": f"w{n}"} | mark for n, mark in enumerate(marks)]
     task = one(assertions=assertions, baseline_behavior="Omits the date.")
     assert (scores(task, "w0"), task.statements) == ([1], ())
-    assert task.remarks == ("An assertion that is marked as optional carries no weight.",)
+    assert task.remarks == (
+        "These keys are taken for labels or notes, and are not read: `baseline_behavior`.",
+        "An assertion that is marked as optional carries no weight.",
+    )
 
 
 def test_a_benchmark_can_say_what_a_key_means(tmp_path):
@@ -180,19 +182,6 @@ def test_init_chooses_an_agent_as_any_sentence_may_demand_a_deed(tmp_path, monke
     assert read_benchmark(benchmaker.init("skill", model="openai/any").files[0]).models[0].is_agent
 
 
-@pytest.mark.parametrize(
-    "loading",
-    [
-        {"assertions": ["It greets.", "hand-off is NOT triggered"]},
-        {"assertions": ["It greets.", "Should NOT trigger the hand-off skill (it is a chat)"]},
-        {"assertions": ["It greets."], "expected_selection": ["hand-off"]},
-    ],
-)
-def test_loading_earns_nothing_under_the_skills_own_name(read, loading):
-    (task,) = read({"skill_name": "hand-off", "evals": [{"prompt": "Hi.", **loading}]})
-    assert task.statements == ("It greets.",)
-
-
 def test_a_skill_that_may_not_be_discovered_is_injected(tmp_path, monkeypatch):
     skill = "---\nname: greet\ndisable-model-invocation: true\n---\nGreet."
     write(tmp_path, {"skill/SKILL.md": skill, "skill/evals/evals.json": [GREET]})
@@ -201,10 +190,16 @@ def test_a_skill_that_may_not_be_discovered_is_injected(tmp_path, monkeypatch):
 
 
 @pytest.mark.parametrize(
-    "said", ["Skill activates. A full review.", "The skill is used to add up."]
+    "said", ["Skill activates. A full review.", "The skill should read the table, and add it up."]
 )
-def test_a_demand_beside_loading_is_kept(one, said):
+def test_no_statement_is_dropped_for_its_words(one, said):
     assert one(assertions=[said], type="trigger").statements == (said,)
+
+
+def test_an_assertion_of_loading_goes_to_the_judge_and_is_no_check(one):
+    assertion = {"type": "tool_used", "tool": "Skill"}
+    task = one(assertions=[assertion])
+    assert (wholes(task), task.checks) == ([{"assertions": assertion}], ())
 
 
 def test_a_prompt_under_two_keys_is_sent_once(one):
@@ -296,43 +291,22 @@ def test_a_command_that_the_agent_should_run_is_not_run_by_the_grader(one):
     assert wholes(task) == [{"expected_calls": [{"command": "tool list"}]}]
 
 
-def test_loading_the_skill_earns_nothing_and_each_unread_key_is_named(one):
-    task = one(
-        expected_route="greet",
-        expected_behavior=["The agent read the greet SKILL.md before answering", "It greets."],
-        negative_case=True,
-    )
+def test_each_unread_key_is_named(one):
+    task = one(expected_route="greet", assertions=["It greets."], negative=True, goal="Be warm.")
     assert task.statements == ("It greets.",)
-    assert [remark.split()[0] for remark in task.remarks] == [
-        "`expected_route`",
-        "`negative_case`",
-        "A",
-    ]
+    assert task.remarks[0].startswith("`expected_route` is about which skill is loaded")
+    assert task.remarks[1].endswith("are not read: `goal`, `negative`.")
 
 
-def test_a_placeholder_in_the_prompt_is_named(one):
-    task = one(prompt="Follow <SKILL_PATH>.", expected="X")
-    assert task.remarks == ("`<SKILL_PATH>` in the prompt is sent as it is, and not filled in.",)
+@pytest.mark.parametrize("name", ["<SKILL_PATH>", "/Users/me/notes"])
+def test_what_only_the_owners_machine_could_fill_in_is_named(one, name):
+    task = one(prompt=f"Follow {name}.", expected="X")
+    assert task.remarks == (f"`{name}` in the prompt is sent as it is, and stands for nothing.",)
 
 
-def test_a_formula_is_judged_with_its_name_and_a_trigger_case_is_not_judged(one):
-    assertion = {"name": "few long words", "check": "long_words <= 2"}
-    assert wholes(one(assertions=[assertion])) == [{"assertions": assertion}]
+def test_a_trigger_case_is_not_judged(one):
     with pytest.raises(BadInput, match="`benchmaker triggers` measures that"):
         one(type="trigger", expected="greet")
-
-
-@pytest.mark.parametrize(
-    "said",
-    [
-        "The skill activates for a review of this kind.",
-        "The skill does not activate, as this is no review.",
-        "The greet skill was invoked, and not the other",
-    ],
-)
-def test_no_wording_of_a_loaded_skill_earns_a_point(one, said):
-    kept = "The skill loads the table and adds it up."
-    assert one(assertions=[said, kept]).statements == (kept,)
 
 
 def test_turns_make_a_dialogue(one):

@@ -14,22 +14,9 @@ from tests.scenario import write_benchmark
     ("written", "said"),
     [
         ({"assertions": ["deep link\\|linking"]}, "`eval_keys: {assertions: contains}`"),
-        (
-            {"expectations": ["The skill body is reloaded when lost."]},
-            "may be about choosing or loading",
-        ),
-        (
-            {"expected_output": "Should NOT use the skill: just do it."},
-            "asks only which skill is loaded",
-        ),
-        ({"expectations": ["It reads references/a.md."]}, "may be about choosing or loading"),
+        ({"expected_skill": "skill"}, "asks only which skill is loaded"),
         ({"prompt": "Review {PR_URL}.", "expected": "A"}, "`{PR_URL}` in the prompt is sent as"),
         ({"skill_name": "other", "expected": "A"}, "says that it is for `other`"),
-        (
-            {"assertions": [{"type": "act", "text": "Invokes the a-b skill"}, "It is brief."]},
-            "was read, or was not",
-        ),
-        ({"expectations": ["a.md is in outputs/"]}, "Nobody tells the agent of `outputs/`"),
         ({"expected": ["packaging", "p1_p2"]}, "the list `expected` whole"),
         ({"expectations": ["It is brief."], "files": ["SKILL.md"]}, "only the arm `skill`"),
     ],

@@ -12,8 +12,6 @@ from benchmaker.errors import BadInput
 from benchmaker.importers.skill_creator.inputs import located
 from benchmaker.importers.skill_creator.keys import snake_case
 
-LOADING = "is about which skill is loaded, so it counts in neither arm: no baseline could pass it."
-
 _PROSE = ("text", "description", "assertion", "statement", "check", "criterion", "expectation")
 _BOOKKEEPING = {"id", "name", "label", "title", "category", "evidence", "passed", "severity"}
 _BOOKKEEPING |= {"comment", "note", "notes", "priority", "rationale", "required", "tags", "tier"}
@@ -29,27 +27,6 @@ _SEARCHES = {  # whether each is a pattern, and whether it must be absent
     **dict.fromkeys(["not_regex", "not_matches", "output_not_matches"], (True, True)),
     "file_contains": (False, False),
 }
-_FORMULA = re.compile(r"[\w.]+ *(==|<=|>=|!=|<|>) *\S+")  # of the owner's own runner
-_SKILL = r"(?:the |a |this )?(?:[`'\"\w./:-]+ )?(?:skill|\S*SKILL\.md)`?"
-_CLAUSE = r"(?:(?![.;] ).)*"  # what follows its end may be a demand of its own
-_USED = "read|load|activat|invok|trigger|select|identifi|consult|open|us"
-# As "The agent read SKILL.md" is, which any skill passes and no baseline can.
-_ONLY_ABOUT_LOADING = re.compile(
-    rf"(?:(?:the )?(?:agent|model|assistant|claude) )?(?:correctly |should |must )?"
-    rf"(?:{_USED})(?:e|es|ed|s)? (?:{_SKILL}|\S+ as the \w+ skill)"
-    r"(?: file| first| (?:before|via) [\w ]+)?"
-    rf"|(?:should|must|does|do) not (?:{_USED})e? {_SKILL}{_CLAUSE}"
-    rf"|{_SKILL} (?:is|was|should|gets)(?: not| be| correctly)* "
-    rf"(?:{_USED})(?:ed|e)?\b(?! to ){_CLAUSE}"
-    rf"|{_SKILL} (?:does not )?(?:(?:trigger|activate)s?\b{_CLAUSE}|"
-    r"(?:load|fire)s?(?: correctly)?)",
-    re.I,
-)
-_MAYBE_LOADING = re.compile(
-    r"\b(skills?\b|trigger|activat|rout(e[sd]?|ing) to|select(s|ed)\b|invok|"
-    r"(references|scripts)/)",
-    re.I,
-)
 
 Json = dict[str, Any]
 
@@ -57,7 +34,6 @@ Json = dict[str, Any]
 @dataclass
 class Demands:
     file: Path
-    skill: str  # the name that the evals know it by
     checks: list[Json] = field(default_factory=list)
     statements: list[Json] = field(default_factory=list)
     remarks: list[str] = field(default_factory=list)
@@ -91,7 +67,7 @@ class Demands:
             if isinstance(item, dict):
                 self._add_assertion(key, {snake_case(name): one for name, one in item.items()})
             elif isinstance(item, str) and _is_a_sentence(item):
-                self.state(item)
+                self.statements.append({"text": item})
             elif item:
                 self.add_whole(key, item)
                 self.remarks.append(
@@ -107,16 +83,11 @@ class Demands:
         if is_marked or any(flags) or given.get("required") is False or weight == 0:
             self.remarks.append("An assertion that is marked as optional carries no weight.")
             return
-        if re.search("skill|trigger", kind) or given.get("tool") == "Skill":
-            self.remarks.append(f"An assertion of the type `{kind}` {LOADING}")
-            return
         extras = {"weight": weight, "critical": given.pop("critical", False)}
         prose = next((given.pop(one) for one in _PROSE if isinstance(given.get(one), str)), None)
         rest = {name: value for name, value in given.items() if name not in _BOOKKEEPING}
-        if kind in _FOR_A_JUDGE and prose and not rest and not _FORMULA.fullmatch(prose):
-            self.state(prose, **extras)
-        elif prose and not rest and self._is_about_loading(prose):
-            return
+        if kind in _FOR_A_JUDGE and prose and not rest:
+            self.statements.append({"text": prose, **extras})
         elif check := self._check(kind, rest):
             if re.search(r"(?<![\\[])[$^]", check["args"].get("pattern", "")):
                 self.remarks.append("In a pattern, `^` and `$` match at the ends of any line.")
@@ -125,29 +96,8 @@ class Demands:
             )
         else:
             self.add_whole(key, {n: one for n, one in item.items() if n != "passed"}, **extras)
-            which = f"of the type `{kind}`" if kind else "with settings or a formula"
+            which = f"of the type `{kind}`" if kind else "with settings"
             self.remarks.append(f"The judge reads each assertion {which} whole, and runs nothing.")
-
-    def state(self, text: str, start: str = "", **extras: Any) -> None:
-        if not self._is_about_loading(text):
-            self.statements.append({"text": start + text, **extras})
-
-    def _is_about_loading(self, text: str) -> bool:
-        """Whether it is about nothing else. Remarks on that, and on any doubt."""
-        own = rf"(?<![\w-])`?/?{re.escape(self.skill)}`?(?: skill)?(?![\w./-])"
-        # A name of one word, such as `pdf`, may mean the thing itself.
-        plain = re.sub(own, "skill", text, flags=re.I) if "-" in self.skill else text
-        if _ONLY_ABOUT_LOADING.fullmatch(plain.strip().rstrip(".")):
-            self.remarks.append(f"A statement that the skill was read, or was not, {LOADING}")
-            return True
-        if _MAYBE_LOADING.search(plain):
-            self.remarks.append(
-                "A statement that may be about choosing or loading a skill is scored, and the "
-                "judge is not shown that. Reword it to ask for the outcome."
-            )
-        if re.search(r"\boutputs/", text):
-            self.remarks.append("Nobody tells the agent of `outputs/`, unless the prompt does.")
-        return False
 
     def _check(self, kind: str, given: Json) -> Json | None:
         """None unless a check does just what the assertion says, with no setting left over."""
@@ -159,7 +109,7 @@ class Demands:
                 return {"name": "file_exists", "args": args, "negate": "_not_" in kind}
             case "max_words" | "min_words", ["value"]:
                 return {"name": "word_count", "args": {kind[:3]: given["value"]}}
-            case "tool_used", ["tool"]:
+            case "tool_used", ["tool"] if given["tool"] != "Skill":
                 return {"name": "tool_used", "args": given}
             case "command_succeeds", ["command"]:
                 for word in re.findall(r"[\w~.-]*/[\w./-]+", run := str(given["command"])):

@@ -19,15 +19,14 @@ _NAMES = {  # of each meaning; where an eval has several, the first counts most
     "acceptance_criteria evaluation_criteria grading_criteria",
     "contains": "must_contain should_contain expected_contains output_contains",
     "lacks": "must_not_contain should_not_contain expected_not_contains output_not_contains",
-    "loading": "should_trigger routing expected_routing expected_route expected_script "
-    "expected_scripts expected_references",
+    "loading": "should_trigger should_activate expected_skill expected_skills forbidden_skills "
+    "routing expected_routing expected_route expected_script expected_scripts expected_references",
     "runner": "setup setup_script setup_commands prepare_patch simulated_responses mocks "
     "mock_responses workspace prompts",
-    "own": "split weight",
-    "ignore": "author baseline_behavior category comment comments description difficulty domain "
-    "expected_without_skill goal group kind label labels lang language locale meta metadata note "
-    "notes plugin priority purpose rationale scenario skill skill_name skill_path skills source "
-    "summary tags title trap type version why without_skill $schema",
+    "own": "category split weight skill skill_name version $schema",
+    "note": "author baseline_behavior comment comments description expected_without_skill goal "
+    "labels meta metadata note notes purpose rationale scenario skills source summary tags title "
+    "trap why without_skill",
 }
 NAMES = {meaning: names.split() for meaning, names in _NAMES.items()}
 _MEANINGS = {name: meaning for meaning, names in NAMES.items() for name in names}
@@ -42,23 +41,19 @@ def snake_case(key: object) -> str:
 def meaning_of(key: str, value: Any, declared: Mapping[str, str]) -> str:
     """For a key of no known name it is `judge`, unless that could not be right.
 
-    Its name never says how it is graded. It only tells a demand from a label or an input.
+    Its name never says how it is graded. It only tells a demand from a note or an input.
     """
     if known := declared.get(key):
         return known
     if key.startswith("fixture") and isinstance(value, dict) and not _names_files(value):
         return "unclear"
-    if known := _MEANINGS.get(key, "ignore" if key.startswith("_") else None):
+    if known := _MEANINGS.get(key, "note" if key.startswith("_") else None):
         return known
-    items = value if isinstance(value, list) else [value]
-    are_names = all(not isinstance(one, dict | list) and " " not in str(one) for one in items)
-    if are_names and re.search(r"skill|trigger|activat", key):
-        return "loading"
     if _DEMANDING.match(key):
         return "judge"
-    if are_names and not isinstance(value, list):
+    if not isinstance(value, dict | list) and " " not in str(value):
         is_a_path = re.search(r"file|path", key) and re.search(r"[./]", str(value))
-        return "unclear" if is_a_path or re.search(r"fixture|input", key) else "label"
+        return "unclear" if is_a_path or re.search(r"fixture|input", key) else "note"
     return "unclear" if _may_be_an_input(value) else "judge"
 
 

@@ -8,25 +8,24 @@ from pathlib import Path
 from typing import Any
 
 from benchmaker.errors import BadInput
-from benchmaker.importers.skill_creator.demands import LOADING, Demands
-from benchmaker.importers.skill_creator.inputs import home_of, input_files
+from benchmaker.importers.skill_creator.demands import Demands
+from benchmaker.importers.skill_creator.inputs import input_files
 from benchmaker.importers.skill_creator.keys import NAMES, meaning_of, snake_case
 from benchmaker.spec.identity import identity
 from benchmaker.spec.reading import with_json_types
 from benchmaker.spec.sources import PartlyRead, TaskSource
 from benchmaker.spec.task import Task, WrittenTask, split_named
 from benchmaker.spec.validation import validated
-from benchmaker.words import listed
 
 _LISTS = ("evals", "cases", "test_cases", "eval_cases", "evaluations", "scenarios")
 _ONLY_THEIRS = {"expectations", "assertions", "expected_behavior", "should_trigger"}
 _FOR_EVERY_EVAL = ("statements", "contains", "lacks", "system", "files", "runner")
-_PLACEHOLDER = re.compile(
+_OF_ITS_OWN_MACHINE = re.compile(
     r"<[A-Z_]{2,}>|[<\u2039][^\x00-\x7f]+[>\u203a]|\{\{ *\w+ *\}\}|\$?\{[A-Z_]{2,}\}"
-    r"|\$[A-Z]+_[A-Z_]+|\b[A-Z_]+_(?:ROOT|DIR|PATH)\b"
+    r"|\$[A-Z]+_[A-Z_]+|\b[A-Z_]+_(?:ROOT|DIR|PATH)\b|(?<![\w.])/(?:Users|home)/[\w./-]*\w"
 )
-_OWN_MACHINE = re.compile(r"(?<![\w.])/(?:Users|home)/[\w./-]*\w")
 _ONLY_TRIGGERS = "asks only which skill is loaded; `benchmaker triggers` measures that."
+_NO_DEMAND = "has nothing to judge; add `expectations`."
 
 Json = dict[str, Any]
 Keys = Mapping[str, str]  # a benchmark's `eval_keys`
@@ -44,10 +43,9 @@ class Evals(TaskSource):
                 raise BadInput(f"{path}: {_ONLY_TRIGGERS}")
             raise BadInput(f"{path}: holds no eval; list them under `evals`, each with a `prompt`.")
         tasks, refused = [], {}
-        skill = str(shared.get("skill_name") or shared.get("skill") or home_of(path).name)
         for name, entry in entries.items():
             try:
-                tasks.append(_task(name, entry, shared, keys, Demands(path, skill)))
+                tasks.append(_task(name, entry, shared, keys, Demands(path)))
             except (BadInput, OSError) as error:
                 refused[name] = f"{path}: eval `{name}`: {' '.join(str(error).splitlines())}"
         if refused and not tasks and all(why.endswith(_ONLY_TRIGGERS) for why in refused.values()):
@@ -135,7 +133,7 @@ def _task(name: str, entry: Json, shared: Json, keys: Keys, demands: Demands) ->
     is_of_triggers = entry.get("type") in ("trigger", "triggering", "activation")
     if is_of_triggers and entry.keys().isdisjoint(NAMES["statements"]):
         raise BadInput(_ONLY_TRIGGERS)
-    parts = _by_meaning(_flat(entry, keys), shared, keys, demands)
+    parts = _by_meaning(entry, shared, keys, demands)
     if unread := parts["runner"] + parts["unclear"]:
         key = unread[0][0]
         if parts["runner"]:
@@ -148,12 +146,8 @@ def _task(name: str, entry: Json, shared: Json, keys: Keys, demands: Demands) ->
             "benchmark, or put `judge` or `ignore` there."
         )
     prompt, *turns = _messages(parts, demands)
-    for placeholder in dict.fromkeys(_PLACEHOLDER.findall(prompt)):
-        demands.remarks.append(
-            f"`{placeholder}` in the prompt is sent as it is, and not filled in."
-        )
-    for path in _OWN_MACHINE.findall(prompt)[:1]:
-        demands.remarks.append(f"The prompt names `{path}`, which the subject will not have.")
+    for name in _OF_ITS_OWN_MACHINE.findall(prompt):
+        demands.remarks.append(f"`{name}` in the prompt is sent as it is, and stands for nothing.")
     named = [file for _, value in parts["files"] for file in _files(value)]
     files = input_files(named, "\n".join([prompt, *turns]), demands.file)
     if any(path.lower().endswith(".pdf") for path in files.files):
@@ -185,22 +179,6 @@ def _task(name: str, entry: Json, shared: Json, keys: Keys, demands: Demands) ->
 _Parts = defaultdict[str, list[tuple[str, Any]]]
 
 
-def _flat(entry: Json, keys: Keys) -> Json:
-    """Without the sections, such as `execution`, that only hold keys of an eval."""
-    flat = dict(entry)
-    for key, value in entry.items():
-        is_unknown = meaning_of(key, value, keys) in ("judge", "unclear") and key not in keys
-        inner = _plain(value) if is_unknown and isinstance(value, dict) else {}
-        meanings = {meaning_of(name, part, keys) for name, part in inner.items()}
-        is_plain = meanings <= {"expected", "statements", "ignore"} and inner.keys().isdisjoint(
-            flat
-        )
-        if "statements" in meanings and is_plain:
-            del flat[key]
-            flat |= inner
-    return flat
-
-
 def _by_meaning(entry: Json, shared: Json, keys: Keys, demands: Demands) -> _Parts:
     """In an order that is not the file's, which would otherwise be part of a task's identity."""
     parts: _Parts = defaultdict(list)
@@ -209,17 +187,19 @@ def _by_meaning(entry: Json, shared: Json, keys: Keys, demands: Demands) -> _Par
     for key in sorted(
         entry, key=lambda key: (order.index(key) if key in order else len(order), key)
     ):
-        meaning = meaning_of(key, entry[key], keys)
-        if meaning == "judge" and key not in keys and listed(entry[key]) == [demands.skill]:
-            meaning = "loading"
-        parts[meaning].append((key, entry[key]))
+        parts[meaning_of(key, entry[key], keys)].append((key, entry[key]))
     for key, value in sorted(shared.items()):
         if (meaning := meaning_of(key, value, keys)) in _FOR_EVERY_EVAL or key in keys:
             parts[meaning].append((key, value))
-        elif meaning not in ("id", "ignore"):
+        elif meaning not in ("id", "own"):
             remarks.append(f"`{key}`, at the top of the file, is not read.")
-    remarks += (f"`{key}` {LOADING}" for key, _ in parts["loading"])
-    remarks += (f"`{key}` is taken for a label, and is not read." for key, _ in parts["label"])
+    for key, _ in parts["loading"]:
+        remarks.append(
+            f"`{key}` is about which skill is loaded, so it counts in neither arm: no baseline "
+            "could pass it."
+        )
+    if notes := ", ".join(f"`{key}`" for key, _ in parts["note"]):
+        remarks.append(f"These keys are taken for labels or notes, and are not read: {notes}.")
     return parts
 
 
@@ -261,7 +241,7 @@ def _turn(given: Any, demands: Demands) -> str:
     names = (name for name in (*NAMES["prompt"], "content", "text") if name in turn)
     if (said := turn.pop(next(names, ""), None)) is None:
         raise BadInput("it has a turn without a `prompt`; add it.")
-    if any(meaning_of(key, turn[key], {}) not in ("id", "ignore", "label") for key in turn):
+    if any(meaning_of(key, turn[key], {}) not in ("id", "own", "note") for key in turn):
         demands.add_whole("turn", given)
         demands.remarks.append("The judge reads each turn that has demands of its own whole.")
     return _as_text(said)
@@ -278,7 +258,8 @@ def _grade(parts: _Parts, demands: Demands) -> str | None:
         elif isinstance(value, dict):
             demands.add_statements(key, value)
         elif not has_own:
-            demands.state(_as_text(value), "The answer is what this describes: ")
+            described = f"The answer is what this describes: {_as_text(value)}"
+            demands.statements.append({"text": described})
             if isinstance(value, list):
                 demands.remarks.append(f"The judge reads the list `{key}` whole, as one demand.")
         expected = expected or _as_text(value)
@@ -288,9 +269,7 @@ def _grade(parts: _Parts, demands: Demands) -> str | None:
         demands.add_whole(key, value)
         demands.remarks.append(f"The judge reads `{key}` whole, as one demand.")
     if not (demands.statements or demands.checks):
-        if any(LOADING in remark for remark in demands.remarks):
-            raise BadInput(_ONLY_TRIGGERS)
-        raise BadInput("has nothing to judge; add `expectations`.")
+        raise BadInput(_ONLY_TRIGGERS if parts["loading"] else _NO_DEMAND)
     return expected
 
 
