@@ -59,7 +59,7 @@ def scores(task, *answer):
         {"suites": [{"name": "basics", "cases": [GREET]}]},
         [{"id": 1, "question": GREET["prompt"], "expected_behavior": GREET["assertions"]}],
         {"testCases": [{"id": 1, "input": GREET["prompt"], "criteria": GREET["assertions"]}]},
-        [{**GREET, "assertions": [{"name": "rule_a", "check": "It greets the reader."}]}],
+        [{**GREET, "assertions": [{"name": "rule_a", "criterion": "It greets the reader."}]}],
         [{**GREET, "assertions": [{"type": "semantic", "text": "It greets the reader."}]}],
         [{**GREET, "assertions": [{"text": "It greets the reader.", "passed": None}]}],
     ],
@@ -145,7 +145,7 @@ def test_what_is_optional_or_about_the_baseline_demands_nothing(one):
     assertions = [{"type": "contains", "value": f"w{n}"} | mark for n, mark in enumerate(marks)]
     task = one(assertions=assertions, baseline_behavior="Omits the date.")
     assert (scores(task, "w0"), task.statements) == ([1], ())
-    assert task.remarks == (
+    assert task.remarks[:2] == (
         "These keys are taken for labels or notes, and are not read: `baseline_behavior`.",
         "An assertion that is marked as optional carries no weight.",
     )
@@ -304,6 +304,12 @@ def test_what_only_the_owners_machine_could_fill_in_is_named(one, name):
     assert task.remarks == (f"`{name}` in the prompt is sent as it is, and stands for nothing.",)
 
 
+def test_a_formula_is_judged_with_its_name(one):
+    assertion = {"name": "few long words", "check": "long_words <= 2"}
+    task = one(assertions=[assertion])
+    assert wholes(task) == [{"assertions": assertion}] and "runs nothing" in task.remarks[0]
+
+
 def test_a_trigger_case_is_not_judged(one):
     with pytest.raises(BadInput, match="`benchmaker triggers` measures that"):
         one(type="trigger", expected="greet")
@@ -342,8 +348,8 @@ def test_a_file_may_be_an_object_or_be_written_out(one):
 @pytest.mark.parametrize(
     ("keys", "why"),
     [
-        ({"expected": "X", "fixture": "shop-api"}, "`shop-api` is not in the skill's folder"),
-        ({"expected": "X", "files": ["../private.txt"]}, "is not in the skill's folder"),
+        ({"expected": "X", "fixture": "shop-api"}, "`shop-api` is no path in the skill's folder"),
+        ({"expected": "X", "files": ["../private.txt"]}, "is no path in the skill's folder"),
         ({"expected": "X", "files": [{"path": "../a", "content": ""}]}, "outside the workspace"),
         ({"expected": "X", "setup": {"script": "make"}}, "`setup` is for its own test runner"),
         ({"assertions": [{"type": "file_exists", "path": "~/a"}]}, "`~/a` lies outside"),
@@ -401,7 +407,7 @@ def test_init_leaves_out_what_cannot_run_and_the_rest_runs(tmp_path, monkeypatch
     with MockServer(script) as server:
         started = benchmaker.init("skill", model={"id": "openai/mock", "base_url": server.url})
         trials = benchmaker.run(started.files[0], "run")
-    assert any("eval `2`: files: `photo.png`" in line for line in started.lines)
+    assert any("eval `2`: `photo.png`" in line for line in started.lines)
     assert trials.groupby("arm").score.mean().to_dict() == {"bare": 0.5, "skill": 1}
     file = started.files[0]
     file.write_text("".join(line for line in file.open() if "#2" not in line))

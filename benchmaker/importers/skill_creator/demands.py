@@ -12,7 +12,7 @@ from benchmaker.errors import BadInput
 from benchmaker.importers.skill_creator.inputs import located
 from benchmaker.importers.skill_creator.keys import snake_case
 
-_PROSE = ("text", "description", "assertion", "statement", "check", "criterion", "expectation")
+_PROSE = ("text", "description", "assertion", "statement", "criterion", "expectation")
 _BOOKKEEPING = {"id", "name", "label", "title", "category", "evidence", "passed", "severity"}
 _BOOKKEEPING |= {"comment", "note", "notes", "priority", "rationale", "required", "tags", "tier"}
 _FOR_A_JUDGE = {"", "llm", "llm_judge", "judge", "semantic", "behavior", "behavioral", "manual"}
@@ -89,14 +89,12 @@ class Demands:
         if kind in _FOR_A_JUDGE and prose and not rest:
             self.statements.append({"text": prose, **extras})
         elif check := self._check(kind, rest):
-            if re.search(r"(?<![\\[])[$^]", check["args"].get("pattern", "")):
-                self.remarks.append("In a pattern, `^` and `$` match at the ends of any line.")
             self.checks.append(
                 check | extras | {"label": str(prose or given.get("name") or kind)[:80]}
             )
         else:
             self.add_whole(key, {n: one for n, one in item.items() if n != "passed"}, **extras)
-            which = f"of the type `{kind}`" if kind else "with settings"
+            which = f"of the type `{kind}`" if kind else "with keys of its own"
             self.remarks.append(f"The judge reads each assertion {which} whole, and runs nothing.")
 
     def _check(self, kind: str, given: Json) -> Json | None:

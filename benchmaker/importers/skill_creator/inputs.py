@@ -22,8 +22,8 @@ def input_files(listed: list[Any], prompt: str, file: Path) -> Tree:
             written |= Tree({str(_in_workspace(name)): File(content.encode(errors="replace"))})
         elif not (path := located(name, file)):
             raise BadInput(
-                f"files: `{name}` is not in the skill's folder; put it there, or mend the path. "
-                "If it is a name that only its own test runner knows, give the files themselves."
+                f"`{name}` is no path in the skill's folder; put the file there, or give its path "
+                "from there. A name that only the evals' own test runner knows will not do."
             )
         else:
             is_plain = not (name.startswith("/") or ".." in name.split("/"))

@@ -15,6 +15,7 @@ from benchmaker.spec.identity import identity
 from benchmaker.spec.reading import with_json_types
 from benchmaker.spec.sources import PartlyRead, TaskSource
 from benchmaker.spec.task import Task, WrittenTask, split_named
+from benchmaker.spec.tree import Tree
 from benchmaker.spec.validation import validated
 
 _LISTS = ("evals", "cases", "test_cases", "eval_cases", "evaluations", "scenarios")
@@ -24,6 +25,7 @@ _OF_ITS_OWN_MACHINE = re.compile(
     r"<[A-Z_]{2,}>|[<\u2039][^\x00-\x7f]+[>\u203a]|\{\{ *\w+ *\}\}|\$?\{[A-Z_]{2,}\}"
     r"|\$[A-Z]+_[A-Z_]+|\b[A-Z_]+_(?:ROOT|DIR|PATH)\b|(?<![\w.])/(?:Users|home)/[\w./-]*\w"
 )
+_LONGEST_NAME = 200  # bytes
 _ONLY_TRIGGERS = "asks only which skill is loaded; `benchmaker triggers` measures that."
 _NO_DEMAND = "has nothing to judge; add `expectations`."
 
@@ -146,13 +148,10 @@ def _task(name: str, entry: Json, shared: Json, keys: Keys, demands: Demands) ->
             "benchmark, or put `judge` or `ignore` there."
         )
     prompt, *turns = _messages(parts, demands)
-    for name in _OF_ITS_OWN_MACHINE.findall(prompt):
-        demands.remarks.append(f"`{name}` in the prompt is sent as it is, and stands for nothing.")
     named = [file for _, value in parts["files"] for file in _files(value)]
     files = input_files(named, "\n".join([prompt, *turns]), demands.file)
-    if any(path.lower().endswith(".pdf") for path in files.files):
-        demands.remarks.append("A chat model gets only the text of a PDF; an agent gets the file.")
     expected = _grade(parts, demands)
+    demands.remarks += _doubts(prompt, files, demands)
     task = {
         "id": name,
         "title": next((str(entry[key]) for key in ("name", "eval_name") if key in entry), None),
@@ -176,13 +175,28 @@ def _task(name: str, entry: Json, shared: Json, keys: Keys, demands: Demands) ->
     return validated(Task, task, "it")
 
 
+def _doubts(prompt: str, files: Tree, demands: Demands) -> Iterator[str]:
+    """What is taken as it stands, and may have meant more to the owner's own test runner."""
+    for name in _OF_ITS_OWN_MACHINE.findall(prompt):
+        yield f"`{name}` in the prompt is sent as it is, and stands for nothing."
+    for path, file in files.files.items():
+        if path.lower().endswith(".pdf"):
+            yield "A chat model gets only the text of a PDF; an agent gets the file."
+        if len(file.content) < _LONGEST_NAME and len(file.content.split()) == 1:
+            yield f"The file `{path}` holds a single word, and is given just as it is."
+    if any("outputs/" in one["text"] for one in demands.statements):
+        yield "Nobody tells the agent of `outputs/`, unless the prompt does."
+    if any("pattern" in check["args"] for check in demands.checks):
+        yield "A phrase matches in any letter case, and a pattern's `^` and `$` on any line."
+
+
 _Parts = defaultdict[str, list[tuple[str, Any]]]
 
 
 def _by_meaning(entry: Json, shared: Json, keys: Keys, demands: Demands) -> _Parts:
     """In an order that is not the file's, which would otherwise be part of a task's identity."""
     parts: _Parts = defaultdict(list)
-    remarks = demands.remarks
+    remarks, unread = demands.remarks, []
     order = [name for meaning in ("context", "prompt", "expected") for name in NAMES[meaning]]
     for key in sorted(
         entry, key=lambda key: (order.index(key) if key in order else len(order), key)
@@ -192,7 +206,9 @@ def _by_meaning(entry: Json, shared: Json, keys: Keys, demands: Demands) -> _Par
         if (meaning := meaning_of(key, value, keys)) in _FOR_EVERY_EVAL or key in keys:
             parts[meaning].append((key, value))
         elif meaning not in ("id", "own"):
-            remarks.append(f"`{key}`, at the top of the file, is not read.")
+            unread.append(f"`{key}`")
+    if unread:
+        remarks.append(f"These keys at the top of the file are not read: {', '.join(unread)}.")
     for key, _ in parts["loading"]:
         remarks.append(
             f"`{key}` is about which skill is loaded, so it counts in neither arm: no baseline "
@@ -222,7 +238,11 @@ def _messages(parts: _Parts, demands: Demands) -> list[str]:
         said = [_turn(one, demands) for one in (given if isinstance(given, list) else [given])]
         messages += said[1:] if said[:1] == messages else said
     if not messages:
-        raise BadInput("has no `prompt`; add it, or name its key with `eval_keys: {KEY: prompt}`.")
+        others = ", ".join(f"`{key}`" for key, _ in parts["note"] + parts["judge"]) or "none"
+        raise BadInput(
+            "has no `prompt`; add it, or name its key with `eval_keys: {KEY: prompt}`. Its keys of "
+            f"no known meaning: {others}."
+        )
     demands.remarks += (f"`{key}` is put before the prompt." for key, _ in parts["context"])
     demands.remarks += (
         f"`{key}` is put after the prompt." for key, _ in asked[1:] + parts["input"]
