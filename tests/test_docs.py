@@ -242,11 +242,9 @@ def test_the_contents_list_every_page():
 def test_the_sweep_runs_and_its_result_can_be_published_and_gated(tmp_path, server, shell):
     write_benchmark(tmp_path / "benchmarks/mine", tasks=12, models=["openai/gpt-6-luna"])
     server.script = lambda call: "right" if SKILL in call.system or "1" in call.said[0] else "no"
-    assert shell(blocks(ROOT / "docs/running.md", "sh")[-1]).count("skill helps on") == 2
+    assert shell(blocks(ROOT / "docs/notebooks.md", "sh")[-1]).count("skill helps on") == 2
     (tmp_path / "runs/gpt-6-luna").rename(tmp_path / "runs/a")
     benchmaker.run("benchmarks/mine")
     (tmp_path / "runs/mine").rename(tmp_path / "runs/b")
-    shell(
-        "".join(block for block in blocks(ROOT / "docs/sharing.md", "sh") if " lab " not in block)
-    )
+    shell("".join(blocks(ROOT / "docs/report.md", "sh")))
     assert (tmp_path / "reports/sample/badge.svg").exists()

@@ -88,7 +88,8 @@ def propose(source: str, written_as: str, option: str, **reading: str) -> Propos
     if any(len(column) > _LONGEST_NAME for column in names.values()):
         raise BadInput(
             f"{source}: its first row reads as data, and not as the names of its columns. Add a "
-            "header, or write a `rows:` block with `columns: [question, answer]`; see docs/rows.md."
+            "header, or write a `rows:` block with `columns: [question, answer]`; "
+            "see docs/guides/cases.md."
         )
     if labels := [name for name in names if _TRIGGER_LABEL.fullmatch(name)]:
         raise BadInput(
