@@ -8,6 +8,7 @@ from importlib.util import find_spec
 
 from benchmaker.words import as_parameters
 
+_ALIKE = 0.75  # below this, two names share their letters by chance
 _NEGATIONS = {"anti", "avoid", "ban", "banned", "dont", "never", "no", "non", "not", "without"}
 _NEGATING_PREFIXES = ("dis", "in", "no", "non", "not", "un")
 # How the two words of each pair begin.
@@ -48,7 +49,7 @@ def suggestion(word: str, known: Iterable[str], negated_by: str = "") -> str:
     """How to mend a name that is not among the known ones. Opposites are often spelled alike, so
     one is offered only together with the setting, `negated_by`, that turns it round."""
     names = sorted(known)
-    for near in get_close_matches(word.lower(), names):
+    for near in get_close_matches(word.lower(), names, cutoff=_ALIKE):
         if not _are_opposites(word.lower(), near.lower()):
             return f"did you mean `{near}`?"
         if negated_by:

@@ -37,3 +37,9 @@ def test_the_opposite_of_a_check_is_that_check_negated():
     assert suggestion("excludes_phrases", CHECKS, negated_by="negate: true") == (
         "for the opposite of `includes_phrases`, give that check `negate: true`."
     )
+
+
+@pytest.mark.parametrize("typed", ["contains", "icontains", "not_contains"])
+def test_a_name_that_only_shares_letters_with_a_check_gets_the_list_of_checks(typed):
+    said = suggestion(typed, CHECKS, negated_by="negate: true")
+    assert said == f"choose from {', '.join(sorted(CHECKS))}"
