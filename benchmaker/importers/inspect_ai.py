@@ -183,10 +183,11 @@ def _usage(sample: dict[str, Any], scoring: list[dict[str, Any]]) -> dict[str, A
 
 def _with_reasoning(usage: dict[str, Any]) -> dict[str, Any]:
     """Some providers count reasoning beside the output, which the total then shows."""
-    counts = {ours: usage.get(theirs) or 0 for ours, theirs in _TOKENS.items()}
-    missing = 2 * counts["total_tokens"] - sum(counts.values())
-    is_apart = 0 < missing == usage.get("reasoning_tokens")
-    return usage | {"output_tokens": counts["output_tokens"] + missing} if is_apart else usage
+    kinds = ("input_tokens", "input_tokens_cache_read", "input_tokens_cache_write", "output_tokens")
+    missing = (usage.get("total_tokens") or 0) - sum(usage.get(kind) or 0 for kind in kinds)
+    if 0 < missing == usage.get("reasoning_tokens"):
+        return usage | {"output_tokens": (usage.get("output_tokens") or 0) + missing}
+    return usage
 
 
 def _texts(sample: dict[str, Any], metrics: dict[str, Any]) -> dict[str, Any]:

@@ -124,11 +124,12 @@ def test_variables_that_are_never_sent_are_named(tmp_path, prompt, is_said):
     assert any("sends the same text, as no prompt has {{ bill }}" in n for n in notes) == is_said
 
 
+@pytest.mark.parametrize("cost", [None, 0.25])
 @pytest.mark.parametrize(("output", "total"), [(10, 1010), (910, 1010)])
-def test_reasoning_that_inspect_counts_apart_is_output(tmp_path, output, total):
+def test_reasoning_that_inspect_counts_apart_is_output(tmp_path, output, total, cost):
     usage = {"input_tokens": 100, "output_tokens": output, "reasoning_tokens": 900}
     sample = {"id": "a", "epoch": 1, "input": "Q", "scores": {"s": {"value": "C"}}}
-    sample["model_usage"] = {"m": usage | {"total_tokens": total}}
+    sample["model_usage"] = {"m": usage | {"total_tokens": total, "total_cost": cost}}
     log = {"version": 2, "status": "success", "samples": [sample]}
     log["eval"] = {"task": "t", "task_id": "t", "created": "x", "model": "m", "config": {}}
     log["eval"]["dataset"] = {"samples": 1}
