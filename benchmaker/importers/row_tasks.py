@@ -140,7 +140,9 @@ def read_block(block: dict[str, Any], benchmark: Path, defaults: Defaults) -> li
     shared = _add_hashes(cases, written)
     named = _named(chosen := _chosen(cases, settings.where, at), written, shared)
     _refuse_total(chosen[-1])
-    return _tasks(_sampled(named, settings), written, benchmark, defaults)
+    # Of all the rows, since a small sample may hold only those of one split.
+    has_split = "split" not in written and holds_out(each.case.fields for each in named)
+    return _tasks(_sampled(named, settings), written, benchmark, defaults, has_split=has_split)
 
 
 def tables_at(
@@ -312,11 +314,15 @@ def _refuse_paths_out(templates: Any, filled: Any) -> None:
 
 
 def _tasks(
-    named: list[_Named], written: dict[str, Any], benchmark: Path, defaults: Defaults
+    named: list[_Named],
+    written: dict[str, Any],
+    benchmark: Path,
+    defaults: Defaults,
+    *,
+    has_split: bool,
 ) -> list[Task]:
     fillers = {field: filler(field, value) for field, value in written.items() if field != "id"}
     problems, tasks = Problems(), []
-    has_split = "split" not in written and holds_out([case.fields for _, case, _ in named])
     for name, case, twins in named:
         try:
             given = {field: fill(case.fields) for field, fill in fillers.items()}

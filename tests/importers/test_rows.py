@@ -172,6 +172,12 @@ def test_one_question_asked_again_is_no_new_evidence(read, save):
     assert tasks[0].group == tasks[1].group != tasks[2].group is None
 
 
+def test_a_row_that_is_held_out_stays_so_in_any_sample(read, save):
+    path = save("ticket_text,team,split\na,x,train\nb,y,test\n")
+    drawn = {(t.prompt[-1], t.split) for seed in range(9) for t in read(path, sample=1, seed=seed)}
+    assert drawn == {("a", "development"), ("b", "held-out")}
+
+
 def test_a_filter_and_a_seeded_sample(read, save):
     def asked(text=PLAIN, **block):
         return {task.fields["ticket_text"] for task in read(save(text), **block)}
