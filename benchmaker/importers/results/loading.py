@@ -93,9 +93,7 @@ def _document(path: Path) -> Any:
 def _in_file(path: Path, *, named: bool = False) -> Found:
     if not isinstance(document := _document(path), dict):
         return
-    # Our own summary is large, and a search of it for another tool's results finds none.
-    is_ours = document.keys() >= {"format", "comparisons", "cells"}
-    for tool in () if is_ours else _OF_FILES:
+    for tool in _OF_FILES:
         if tool.claims(document):
             with reading(path, f"results of {tool.NAME}"):
                 yield tool.NAME, path, list(tool.read(path, document))
@@ -107,6 +105,11 @@ def _in_file(path: Path, *, named: bool = False) -> Found:
             raise BadInput(
                 f"{path} leaves out instances that failed; give the report of the whole run, "
                 "`<model>.<run_id>.json`, which SWE-bench writes when it ends."
+            )
+        if path.name == "benchmark.json":
+            raise BadInput(
+                f"{path} has no list of `runs`, each with its `eval_id`, `configuration` and "
+                "`result`; give the iteration's folder, with the `grading.json` of each run."
             )
         if path.suffix.lower() == ".json" and not of_lm_eval:
             raise BadInput(f"{path} is neither a list of trials nor results of {TOOLS}.")
