@@ -119,3 +119,12 @@ class Problems(list[str]):
         if lines := list(dict.fromkeys(self)):
             more = [f"... and {len(lines) - MAX_SHOWN} more."] if len(lines) > MAX_SHOWN else []
             raise BadInput("\n".join(lines[:MAX_SHOWN] + more))
+
+
+@contextmanager
+def errors_of(place: Path | str) -> Iterator[None]:
+    """Start each line of an error with the place that it is about."""
+    try:
+        yield
+    except (BadInput, OSError) as error:
+        raise BadInput("\n".join(f"{place}: {line}" for line in str(error).splitlines())) from None

@@ -13,14 +13,13 @@ from benchmaker.errors import BadInput
 from benchmaker.grading.patterns import Pattern
 from benchmaker.importers.promptfoo.configuration import (
     Configuration,
-    as_list,
     is_code,
     is_file,
     mapping,
     number,
     yaml_in,
 )
-from benchmaker.importers.promptfoo.matching import RULES, listed, word_count
+from benchmaker.importers.promptfoo.matching import RULES, items_of, word_count
 from benchmaker.importers.promptfoo.scripts import Script
 from benchmaker.importers.promptfoo.values import (
     INLINE_FLAGS,
@@ -30,27 +29,22 @@ from benchmaker.importers.promptfoo.values import (
     render,
 )
 from benchmaker.spec.identity import identity
+from benchmaker.spec.validation import errors_of
+from benchmaker.words import listed
 
 SET = "assert-set"
 CODE = ("javascript", "python")
 MEASURES = ("latency", "cost")
 OF_CONTEXT = ("context-faithfulness", "context-recall", "context-relevance")
-JUDGED = (
-    *OF_CONTEXT,
-    "llm-rubric",
-    "g-eval",
-    "factuality",
-    "model-graded-factuality",
-    "model-graded-closedqa",
-)
+OF_FACTS = ("factuality", "model-graded-factuality")
+JUDGED = (*OF_CONTEXT, *OF_FACTS, "llm-rubric", "g-eval", "model-graded-closedqa")
 TOOL_CALL = "is-valid-openai-tools-call"
 HONOURED = (TOOL_CALL, *RULES, *CODE, *MEASURES, *JUDGED, SET)
 
 _WAYS_ROUND = {
     "say what the reply must mean in an `llm-rubric`": (
-        "similar answer-relevance "
-        "conversation-relevance classifier moderation guardrails pi agent-rubric "
-        "search-rubric"
+        "similar answer-relevance conversation-relevance classifier moderation guardrails pi "
+        "agent-rubric search-rubric"
     ),
     "compute it in a `python` or `javascript` assertion": (
         "bleu gleu meteor rouge-n rouge-l rouge-s is-sql contains-sql is-xml contains-xml is-html "
@@ -98,6 +92,12 @@ class Assertion:
         own = [part.identity if isinstance(part, Script) else part for part in parts]
         return identity(own, [member.identity for member in self.members])
 
+    @property
+    def criteria(self) -> list[str]:
+        """One for each call to the judge."""
+        several = self.type == "g-eval" and isinstance(self.value, list)
+        return [as_output(one or "") for one in (self.value if several else [self.value])]
+
     def leaves(self) -> Iterator["Assertion"]:
         if self.type != SET:
             yield self
@@ -105,127 +105,126 @@ class Assertion:
             yield from member.leaves()
 
 
-class AssertionReader:
-    def __init__(self, config: Configuration) -> None:
-        self._config = config
-        self.graders: dict[str, Any] = {}  # each provider that is named to judge
+def read_assertions(
+    config: Configuration, given: Any, variables: Mapping[str, Any], options: Mapping[str, Any]
+) -> tuple[Assertion, ...]:
+    return tuple(_read(config, one, variables, options) for one in entries_in(config, given))
 
-    def read(
-        self, given: Any, variables: Mapping[str, Any], options: Mapping[str, Any]
-    ) -> tuple[Assertion, ...]:
-        return tuple(self._one(one, variables, options) for one in self.entries(given))
 
-    def entries(self, given: Any) -> Iterator[dict[str, Any]]:
-        for entry in as_list(given):
-            if is_file(entry) and not is_code(entry):
-                yield from self.entries(self._config.loaded(entry))
-            elif isinstance(entry, list):
-                yield from self.entries(entry)
-            else:
-                yield mapping(entry, "assert")
-
-    def _one(
-        self, given: dict[str, Any], variables: Mapping[str, Any], options: Mapping[str, Any]
-    ) -> Assertion:
-        if not (written := as_string(given.get("type"))):
-            raise BadInput("assert: an assertion has no `type`; add it.")
-        kind = written.removeprefix("not-")
-        if kind not in HONOURED:
-            if way := REFUSED.get(kind.partition(":")[0]):
-                raise BadInput(f"the assertion `{written}` is not supported; {way}.")
-            raise BadInput(f"promptfoo has no assertion `{written}`; check its spelling.")
-        weight = number(given.get("weight"), f"{written}: weight")
-        if weight is not None and weight < 0:
-            raise BadInput(f"{written}: weight: should be 0 or more.")
-        form = given.get("normalizeUnicode") if kind in ("contains", "equals") else None
-        assertion = Assertion(
-            kind,
-            negated=kind != written,
-            weight=1 if weight is None else weight,
-            threshold=number(given.get("threshold"), f"{written}: threshold"),
-            metric=render(as_string(given.get("metric")), variables) or None,
-            transform=self._config.transform(given.get("transform")),
-            context_transform=self._config.transform(given.get("contextTransform")),
-            config=given.get("config"),
-            unicode_form=form and (form if form in ("NFD", "NFKC", "NFKD") else "NFC"),
-        )
-        if kind == SET:
-            return replace(assertion, members=self.read(given.get("assert"), variables, options))
-        if kind in OF_CONTEXT and kind != "context-recall":
-            has_context = variables.get("context") or assertion.context_transform
-            if not (has_context and variables.get("query")):
-                raise BadInput(f"{written}: needs the variables `query` and `context`; add them.")
-        if kind in JUDGED:
-            assertion = self._judged(assertion, {**options, **given})
-        try:
-            return self._with_value(assertion, given.get("value"), variables)
-        except BadInput as error:
-            raise BadInput(f"{written}: {error}") from None
-
-    def _judged(self, assertion: Assertion, settings: Mapping[str, Any]) -> Assertion:
-        if provider := settings.get("provider"):
-            self.graders[identity(provider)] = provider
-        own_prompt = settings.get("rubricPrompt")
-        if "factuality" in assertion.type and settings.get("factuality"):
-            raise BadInput("options.factuality is not supported; say it in an `llm-rubric`.")
-        if own_prompt and (assertion.type != "llm-rubric" or is_code(as_output(own_prompt))):
-            raise BadInput(
-                "`rubricPrompt` is supported for `llm-rubric` alone, as text or messages; "
-                "use that type, or remove it."
-            )
-        return replace(assertion, judge_prompt=self._config.loaded(own_prompt))
-
-    def _with_value(
-        self, assertion: Assertion, value: Any, variables: Mapping[str, Any]
-    ) -> Assertion:
-        config, kind = self._config, assertion.type
-        if is_file(value) and is_code(value):
-            return replace(assertion, script=config.checked(config.script(value, "get_assert")))
-        if isinstance(value, str) and value.startswith("package:"):
-            raise BadInput("`package:` is not supported; call the package from a `file://` script.")
-        if isinstance(value, list):
-            value = [self._filled(item, variables) for item in value]
+def entries_in(config: Configuration, given: Any) -> Iterator[dict[str, Any]]:
+    for entry in listed(given):
+        if is_file(entry) and not is_code(entry):
+            yield from entries_in(config, config.loaded(entry))
+        elif isinstance(entry, list):
+            yield from entries_in(config, entry)
         else:
-            value = self._filled(value, variables)
-        needed = RULES[kind].needs_value if kind in RULES else kind not in _WITHOUT_VALUE
-        if needed and not assertion.judge_prompt and value in (None, "", []):
-            raise BadInput("its `value` is missing, or empty once it is filled in; give it one.")
-        if kind in CODE:
-            code = (_python if kind == "python" else _javascript)(as_string(value))
-            script = config.inline(code, "output", "context", python=kind == "python")
-            return replace(assertion, script=config.checked(script))
-        if kind in MEASURES and assertion.threshold is None and assertion.weight:
-            raise BadInput("its `threshold` is missing; add it.")
-        return replace(assertion, value=self._fit_for(kind, value))
+            yield mapping(entry, "assert")
 
-    def _filled(self, value: Any, variables: Mapping[str, Any]) -> Any:
-        if is_file(value):
-            content = self._config.loaded(value)
+
+def _read(
+    config: Configuration,
+    given: dict[str, Any],
+    variables: Mapping[str, Any],
+    options: Mapping[str, Any],
+) -> Assertion:
+    if not (written := as_string(given.get("type"))):
+        raise BadInput("assert: an assertion has no `type`; add it.")
+    kind = written.removeprefix("not-")
+    if kind not in HONOURED:
+        if way := REFUSED.get(kind.partition(":")[0]):
+            raise BadInput(f"the assertion `{written}` is not supported; {way}.")
+        raise BadInput(f"promptfoo has no assertion `{written}`; check its spelling.")
+    weight = number(given.get("weight"), f"{written}: weight")
+    if weight is not None and weight < 0:
+        raise BadInput(f"{written}: weight: should be 0 or more.")
+    form = given.get("normalizeUnicode") if kind in ("contains", "equals") else None
+    assertion = Assertion(
+        kind,
+        negated=kind != written,
+        weight=1 if weight is None else weight,
+        threshold=number(given.get("threshold"), f"{written}: threshold"),
+        metric=render(as_string(given.get("metric")), variables) or None,
+        transform=config.transform(given.get("transform")),
+        context_transform=config.transform(given.get("contextTransform")),
+        config=given.get("config"),
+        unicode_form=form and (form if form in ("NFD", "NFKC", "NFKD") else "NFC"),
+    )
+    if kind == SET:
+        members = read_assertions(config, given.get("assert"), variables, options)
+        return replace(assertion, members=members)
+    if kind in OF_CONTEXT and kind != "context-recall":
+        has_context = variables.get("context") or assertion.context_transform
+        if not (has_context and variables.get("query")):
+            raise BadInput(f"{written}: needs the variables `query` and `context`; add them.")
+    if kind in JUDGED:
+        assertion = _with_judge(config, assertion, {**options, **given})
+    with errors_of(written):
+        return _with_value(config, assertion, given.get("value"), variables)
+
+
+def _with_judge(config: Configuration, assertion: Assertion, given: dict[str, Any]) -> Assertion:
+    if provider := given.get("provider"):
+        config.graders[identity(provider)] = provider
+    own_prompt = given.get("rubricPrompt")
+    if assertion.type in OF_FACTS and given.get("factuality"):
+        raise BadInput("options.factuality is not supported; say it in an `llm-rubric`.")
+    if own_prompt and (assertion.type != "llm-rubric" or is_code(as_output(own_prompt))):
+        raise BadInput(
+            "`rubricPrompt` is supported for `llm-rubric` alone, as text or messages; "
+            "use that type, or remove it."
+        )
+    return replace(assertion, judge_prompt=config.loaded(own_prompt))
+
+
+def _with_value(
+    config: Configuration, assertion: Assertion, value: Any, variables: Mapping[str, Any]
+) -> Assertion:
+    def filled(item: Any) -> Any:
+        if is_file(item):
+            content = config.loaded(item)
             return content.strip() if isinstance(content, str) else content
-        return render(value, variables) if isinstance(value, str) else value
+        return render(item, variables) if isinstance(item, str) else item
 
-    def _fit_for(self, kind: str, value: Any) -> Any:
-        if kind.endswith(("-any", "-all")):
-            return listed(value)
-        if kind.endswith("-json") and value:
-            return _schema(self._config.loaded(yaml_in(value) if isinstance(value, str) else value))
-        if kind in ("contains", "icontains", "starts-with") and isinstance(value, list | dict):
-            raise BadInput("its `value` should be one text; for a list, use `contains-all`.")
-        if kind == "equals" and value is None:
-            raise BadInput("its `value` is missing; give it one.")
-        if kind == "word-count":
-            try:
-                word_count("", value, None)
-            except (TypeError, ValueError):
-                raise BadInput("its `value` should be a number, or `min` and `max`.") from None
-        if kind == "regex":
-            _check_pattern(as_string(value))
-            if INLINE_FLAGS.match(as_string(value)):
-                self._config.note(
-                    "A pattern that starts with flags such as (?i) is matched as it is meant. "
-                    "JavaScript has no such flags, so promptfoo fails every reply on it."
-                )
-        return value
+    kind = assertion.type
+    if is_file(value) and is_code(value):
+        return replace(assertion, script=config.checked(config.script(value, "get_assert")))
+    if isinstance(value, str) and value.startswith("package:"):
+        raise BadInput("`package:` is not supported; call the package from a `file://` script.")
+    value = list(map(filled, value)) if isinstance(value, list) else filled(value)
+    needed = RULES[kind].needs_value if kind in RULES else kind not in _WITHOUT_VALUE
+    if needed and not assertion.judge_prompt and value in (None, "", []):
+        raise BadInput("its `value` is missing, or empty once it is filled in; give it one.")
+    if kind in CODE:
+        code = (_python if kind == "python" else _javascript)(as_string(value))
+        script = config.inline(code, "output", "context", python=kind == "python")
+        return replace(assertion, script=config.checked(script))
+    if kind in MEASURES and assertion.threshold is None and assertion.weight:
+        raise BadInput("its `threshold` is missing; add it.")
+    return replace(assertion, value=_fit_for(config, kind, value))
+
+
+def _fit_for(config: Configuration, kind: str, value: Any) -> Any:
+    if kind.endswith(("-any", "-all")):
+        return items_of(value)
+    if kind.endswith("-json") and value:
+        return _schema(config.loaded(yaml_in(value) if isinstance(value, str) else value))
+    if kind in ("contains", "icontains", "starts-with") and isinstance(value, list | dict):
+        raise BadInput("its `value` should be one text; for a list, use `contains-all`.")
+    if kind == "equals" and value is None:
+        raise BadInput("its `value` is missing; give it one.")
+    if kind == "word-count":
+        try:
+            word_count("", value, None)
+        except (TypeError, ValueError):
+            raise BadInput("its `value` should be a number, or `min` and `max`.") from None
+    if kind == "regex":
+        _check_pattern(as_string(value))
+        if INLINE_FLAGS.match(as_string(value)):
+            config.note(
+                "A pattern that starts with flags such as (?i) is matched as it is meant. "
+                "JavaScript has no such flags, so promptfoo fails every reply on it."
+            )
+    return value
 
 
 @lru_cache(maxsize=4096)

@@ -13,13 +13,12 @@ from benchmaker.importers.promptfoo.configuration import (
     DATA,
     FILE,
     Configuration,
-    as_list,
     is_code,
     is_file,
     mapping,
-    running_code,
 )
 from benchmaker.importers.promptfoo.values import as_json, from_json, names_in, render_prompt
+from benchmaker.words import listed
 
 # Tests in a CSV or Excel file: a column for each variable, and `__expected` for the assertions.
 
@@ -114,36 +113,35 @@ def read_cases(config: Configuration) -> Iterator[Case]:
     default = config.given.get("defaultTest")
     default = mapping(config.loaded(default) if is_file(default) else default, "defaultTest")
     default = _tidy(config, default, config.folder)
-    cases = list(_listed(config, config.given.get("tests"), config.path, "test"))
-    for entry in as_list(config.given.get("scenarios")):
-        for scenario in as_list(config.loaded(entry) if is_file(entry) else entry):
+    cases = list(_cases_in(config, config.given.get("tests"), config.path, "test"))
+    for entry in listed(config.given.get("scenarios")):
+        for scenario in listed(config.loaded(entry) if is_file(entry) else entry):
             cases += _of_scenario(config, mapping(scenario, "scenarios"))
     for case in cases or [Case("defaultTest", {}, config.path)]:
         alone = case.given.get("options", {}).get("disableDefaultAsserts")
-        yield case._replace(
-            given=_merged(default | {"assert": []} if alone else default, case.given)
-        )
+        below = default | {"assert": []} if alone else default
+        yield case._replace(given=_merged(below, case.given))
 
 
 def _of_scenario(config: Configuration, scenario: dict[str, Any]) -> Iterator[Case]:
-    tests = list(_listed(config, scenario.get("tests") or [{}], config.path, "scenario test"))
-    for shared in _listed(config, scenario.get("config") or [{}], config.path, "scenario"):
+    tests = list(_cases_in(config, scenario.get("tests") or [{}], config.path, "scenario test"))
+    for shared in _cases_in(config, scenario.get("config") or [{}], config.path, "scenario"):
         yield from (test._replace(given=_merged(shared.given, test.given)) for test in tests)
 
 
 def _merged(below: dict[str, Any], above: dict[str, Any]) -> dict[str, Any]:
     merged = below | above | {name: below.get(name, {}) | above.get(name, {}) for name in _MERGED}
-    return merged | {"assert": as_list(below.get("assert")) + as_list(above.get("assert"))}
+    return merged | {"assert": listed(below.get("assert")) + listed(above.get("assert"))}
 
 
-def _listed(config: Configuration, entries: Any, file: Path, noun: str) -> Iterator[Case]:
-    for number, entry in enumerate(as_list(entries), 1):
+def _cases_in(config: Configuration, entries: Any, file: Path, noun: str) -> Iterator[Case]:
+    for number, entry in enumerate(listed(entries), 1):
         if isinstance(entry, dict) and "path" in entry:
             yield from _in_files(config, str(entry["path"]), config.loaded(entry.get("config")))
         elif isinstance(entry, str):
             yield from _in_files(config, entry, None)
         elif isinstance(entry, list):
-            yield from _listed(config, entry, file, noun)
+            yield from _cases_in(config, entry, file, noun)
         else:
             place = f"{noun} {number}" if file == config.path else f"{file.name}, {noun} {number}"
             yield Case(place, _tidy(config, mapping(entry, place), file.parent), file)
@@ -152,9 +150,8 @@ def _listed(config: Configuration, entries: Any, file: Path, noun: str) -> Itera
 def _in_files(config: Configuration, reference: str, settings: Any) -> Iterator[Case]:
     if is_code(reference):
         script = config.script(reference, "generate_tests")
-        with running_code():
-            made = script.call(*([settings] if settings else []))
-        yield from _listed(config, made, script.file or config.path, "test")
+        made = script.call(settings) if settings else script.call()
+        yield from _cases_in(config, made, script.file or config.path, "test")
         return
     name, _, sheet = reference.partition("#") if ".xlsx#" in reference else (reference, "", "")
     for file in config.find(name):
@@ -166,14 +163,14 @@ def _in_files(config: Configuration, reference: str, settings: Any) -> Iterator[
                 lines = [from_json(line) for line in config.text(file).split("\n") if line.strip()]
             except ValueError as error:
                 raise BadInput(f"{file.name}: a line is not JSON: {error}.") from None
-            yield from _listed(config, lines, file, "line")
+            yield from _cases_in(config, lines, file, "line")
         elif file.suffix in DATA:
             tests = config.data(file)
-            if any(isinstance(one, str) and not is_file(one) for one in as_list(tests)):
+            if any(isinstance(one, str) and not is_file(one) for one in listed(tests)):
                 raise BadInput(f"{file.name}: should be a list of tests, each with `vars`.")
             if isinstance(tests, dict) and "tests" in tests:
                 raise BadInput(f"{file.name}: should be the list itself; remove its `tests:` line.")
-            yield from _listed(config, tests, file, "test")
+            yield from _cases_in(config, tests, file, "test")
         else:
             raise BadInput(f"tests: {file.name} is not read; save it as CSV, YAML or JSON.")
 
@@ -182,7 +179,7 @@ def _tidy(config: Configuration, test: dict[str, Any], folder: Path) -> dict[str
     """Without the keys that have no value, and with `vars` read where it names files."""
     test = {name: value for name, value in test.items() if value is not None}
     if isinstance(test.get("vars"), str | list):
-        files = (file for name in as_list(test["vars"]) for file in config.find(str(name), folder))
+        files = (file for name in listed(test["vars"]) for file in config.find(str(name), folder))
         test["vars"] = {k: v for f in files for k, v in mapping(config.data(f), f.name).items()}
     test |= {name: mapping(test.get(name), name) for name in _MERGED}
     return test | {"options": {k: v for k, v in test["options"].items() if v is not None}}
@@ -192,8 +189,7 @@ def variables_of(config: Configuration, test: dict[str, Any]) -> Iterator[dict[s
     """A list of texts makes a test of each, in every combination with the other lists."""
     given, options = test["vars"], test["options"]
     if script := config.transform(options.get("transformVars"), "vars"):
-        with running_code():
-            given = given | mapping(script.call(given, {"prompt": {}}), "transformVars")
+        given = given | mapping(script.call(given, {"prompt": {}}), "transformVars")
     choices = [
         [value] if options.get("disableVarExpansion") else _choices(config, value)
         for value in given.values()
@@ -215,10 +211,7 @@ def _loaded(config: Configuration, name: str, variables: dict[str, Any]) -> Any:
     if not is_file(value := variables[name]):
         return value.removesuffix("\n") if isinstance(value, str) else value
     if is_code(value):
-        with running_code():
-            made = mapping(
-                config.script(value, "get_var").call(name, "", variables), f"vars.{name}"
-            )
+        made = mapping(config.script(value, "get_var").call(name, "", variables), f"vars.{name}")
         if made.get("error") or not isinstance(made.get("output"), str):
             raise BadInput(f"vars.{name}: its script gave no `output`: {made.get('error')}.")
         return made["output"].strip() if value.endswith(".py") else made["output"]

@@ -5,33 +5,27 @@ import math
 import os
 import re
 from collections import ChainMap
-from collections.abc import Iterator, Mapping
-from contextlib import contextmanager, suppress
+from collections.abc import Mapping
+from contextlib import suppress
 from pathlib import Path
 from typing import Any
 
-from pydantic import TypeAdapter
-
 from benchmaker.errors import BadInput
-from benchmaker.importers.promptfoo.scripts import SUFFIXES, Broken, Script, Thrown, digest_of
-from benchmaker.importers.promptfoo.values import as_string, render
-from benchmaker.spec.reading import JsonObject, as_text, parse_yaml, read_bytes, read_yaml
+from benchmaker.importers.promptfoo.scripts import SUFFIXES, Script, digest_of
+from benchmaker.importers.promptfoo.values import as_string, map_leaves, render
+from benchmaker.spec.reading import as_text, parse_yaml, read_bytes, read_yaml, with_json_types
+from benchmaker.words import listed
 
 FILE = "file://"
 DATA = (".json", ".yaml", ".yml")
 RUNS_CODE = "Its code runs as it does in promptfoo: as you, outside any sandbox."
 MAX_DEPTH = 100  # of values and references within each other
 
-_TYPED = TypeAdapter[dict[str, Any]](JsonObject)
 _FUNCTION = re.compile(rf"(.+(?:{'|'.join(map(re.escape, SUFFIXES))}))(?::([\w.$]+))?")
 
 
-def typed(value: Any) -> Any:
-    return _TYPED.validate_python({"": value})[""]
-
-
 def yaml_in(text: str) -> Any:
-    return typed(parse_yaml(text.encode(errors="replace"), Path("its YAML")))
+    return with_json_types(parse_yaml(text.encode(errors="replace"), Path("its YAML")))
 
 
 def is_file(value: Any) -> bool:
@@ -40,10 +34,6 @@ def is_file(value: Any) -> bool:
 
 def is_code(reference: str) -> bool:
     return bool(_FUNCTION.fullmatch(reference))
-
-
-def as_list(value: Any) -> list[Any]:
-    return value if isinstance(value, list) else [] if value is None else [value]
 
 
 def mapping(value: Any, name: str) -> dict[str, Any]:
@@ -61,25 +51,18 @@ def number(value: Any, name: str) -> float | None:
     raise BadInput(f"{name}: should be a number such as 0.5, and is `{str(value)[:20]}`.")
 
 
-@contextmanager
-def running_code() -> Iterator[None]:
-    """While a configuration is read, its code's failures are the configuration's."""
-    try:
-        yield
-    except (Broken, Thrown) as error:
-        raise BadInput(f"{error}.") from None
-
-
 class Configuration:
     """Paths start at its folder, even those in the files that it names, as in promptfoo."""
 
     def __init__(self, path: Path, given: Any) -> None:
         self.path, self.folder = path, path.parent.absolute()
         self.notes: dict[str, None] = {}
+        self.graders: dict[str, Any] = {}  # each provider that is named to judge
         self._read: dict[Path, Any] = {}
         self._texts: dict[Path, str] = {}
-        self._scripts: dict[tuple[object, ...], Script] = {}
-        given = typed(given)
+        self._scripts: dict[tuple[str, str], Script] = {}
+        self._checked: set[Script] = set()
+        given = with_json_types(given)
         self.own_env = {
             name: render(as_string(value), {"env": os.environ})
             for name, value in mapping(given.get("env"), "env").items()
@@ -92,10 +75,8 @@ class Configuration:
 
     def find(self, reference: str, folder: Path | None = None) -> list[Path]:
         """The files of a path or a glob."""
-        name, folder = (
-            render(reference.removeprefix(FILE), {"env": self.env}),
-            folder or self.folder,
-        )
+        name = render(reference.removeprefix(FILE), {"env": self.env})
+        folder = folder or self.folder
         if "://" in name:
             raise BadInput(f"`{name.partition('?')[0]}` is not fetched; save it as a file.")
         if os.path.isfile(folder / name):
@@ -112,20 +93,19 @@ class Configuration:
 
     def data(self, file: Path, depth: int = 0) -> Any:
         if file not in self._read:
-            given = typed(read_yaml(file))
+            given = with_json_types(read_yaml(file))
             self._read[file] = self._followed(given, given, file, depth)
         return self._read[file]
 
     def loaded(self, value: Any) -> Any:
         """With the content of each file that it names, other than code."""
-        if isinstance(value, dict):
-            return {name: self.loaded(item) for name, item in value.items()}
-        if isinstance(value, list):
-            return [self.loaded(item) for item in value]
+        return map_leaves(value, self._content)
+
+    def _content(self, value: Any) -> Any:
         if not is_file(value) or is_code(value):
             return value
         found = [self.data(f) if f.suffix in DATA else self.text(f) for f in self.find(value)]
-        return found[0] if len(found) == 1 else [one for part in found for one in as_list(part)]
+        return found[0] if len(found) == 1 else [one for part in found for one in listed(part)]
 
     def script(self, reference: str, function: str) -> Script:
         """`function` is the one that is called in a Python file where the reference names none."""
@@ -135,7 +115,7 @@ class Configuration:
             self.note(RUNS_CODE)
             file = self.find(parts[1])[0]
             python = file.suffix == ".py"
-            name = parts[2] or function * python
+            name = parts[2] or (function if python else "")
             self._scripts[reference, function] = Script(
                 python, self.folder, tuple(self.own_env.items()), file, name, digest=digest_of(file)
             )
@@ -147,11 +127,10 @@ class Configuration:
 
     def checked(self, script: Script) -> Script:
         """Code that cannot even be loaded is found out before anything is spent."""
-        if (script,) not in self._scripts:
-            with running_code():
-                script.load()
+        if script not in self._checked:
+            script.load()
             self.note(RUNS_CODE)
-            self._scripts[script,] = script
+            self._checked.add(script)
         return script
 
     def transform(self, code: Any, parameter: str = "output") -> Script | None:
@@ -168,9 +147,8 @@ class Configuration:
             raise BadInput(f"{file.name}: a `$ref` leads back to itself; write the value out.")
         if isinstance(value, list):
             return [self._followed(item, root, file, depth + 1) for item in value]
-        if not isinstance(value, dict) or (
-            value is not root and {"$defs", "definitions"} & {*value}
-        ):
+        is_schema = isinstance(value, dict) and value.keys() & {"$defs", "definitions"}
+        if not isinstance(value, dict) or (is_schema and value is not root):
             return value
         if isinstance(reference := value.get("$ref"), str):
             name, _, pointer = reference.partition("#")
@@ -180,8 +158,7 @@ class Configuration:
                     target = target[int(step) if isinstance(target, list) else step]
             except (LookupError, TypeError, ValueError):
                 raise BadInput(f"$ref: nothing is at `{reference}`; check it.") from None
-            rest = {key: item for key, item in value.items() if key != "$ref"}
-            return self._followed(
-                target | rest if isinstance(target, dict) else target, root, file, depth + 1
-            )
+            if isinstance(target, dict):
+                target = target | {key: item for key, item in value.items() if key != "$ref"}
+            return self._followed(target, root, file, depth + 1)
         return {key: self._followed(item, root, file, depth + 1) for key, item in value.items()}

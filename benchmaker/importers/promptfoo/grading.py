@@ -1,13 +1,19 @@
 """Scores a reply by a test's assertions, as promptfoo does."""
 
-import math
 import unicodedata
-from collections.abc import Sequence
-from dataclasses import dataclass, replace
-from typing import Any, cast
+from collections.abc import Mapping, Sequence
+from dataclasses import replace
+from functools import cache
+from math import inf, isfinite
+from statistics import fmean
+from typing import Any, NamedTuple, cast
 
+from pydantic import BaseModel, StrictBool, create_model, model_validator
+
+from benchmaker.errors import BadInput
 from benchmaker.grading.answer_checks import value_error
 from benchmaker.grading.grader import (
+    Ask,
     Context,
     Grade,
     Grader,
@@ -19,64 +25,40 @@ from benchmaker.grading.grader import (
 )
 from benchmaker.grading.judges import judge_statements
 from benchmaker.grading.patterns import quick_or_in_thread
+from benchmaker.grading.verdicts import TRIES, prompt, verdict
 from benchmaker.importers.promptfoo.assertions import (
     CODE,
     JUDGED,
     MEASURES,
+    OF_CONTEXT,
     SET,
     TOOL_CALL,
     Assertion,
 )
-from benchmaker.importers.promptfoo.judging import Verdict, judge
-from benchmaker.importers.promptfoo.matching import RULES
+from benchmaker.importers.promptfoo.matching import RULES, json_objects
+from benchmaker.importers.promptfoo.prompts import chat_in
 from benchmaker.importers.promptfoo.scripts import Broken, Script, Thrown
 from benchmaker.importers.promptfoo.task import OfModel, PromptfooTask
-from benchmaker.importers.promptfoo.values import as_json, as_output, as_string, parsed_if_json
-from benchmaker.subjects.base import Answer
-
-# A reply in which a model calls the tools that its provider offers. No tool is run.
-
-
-def output_of(message: dict[str, Any]) -> Any:
-    """What promptfoo gives to assertions, from OpenAI's message or from Anthropic's blocks."""
-    if items := message.get("items"):  # of the Responses API, in the form of Chat Completions
-        return [
-            {"id": one.get("call_id"), "type": "function", "function": _named_call(one)}
-            for one in items
-            if one["type"] == "function_call"
-        ]
-    if calls := message.get("tool_calls"):
-        return message if message.get("content") else calls
-    blocks = (one for one in message["content"] if "thinking" not in one["type"])
-    return "\n\n".join(one["text"] if one["type"] == "text" else as_json(one) for one in blocks)
+from benchmaker.importers.promptfoo.values import (
+    as_json,
+    as_output,
+    as_string,
+    parsed_if_json,
+    render,
+    render_within,
+)
+from benchmaker.subjects.base import Answer, Message, Request
 
 
-def _named_call(item: dict[str, Any]) -> dict[str, Any]:
-    return {"name": item.get("name"), "arguments": item.get("arguments")}
+class Verdict(NamedTuple):
+    """Of one assertion, or of several together."""
+
+    passed: bool
+    score: float
+    reason: str = ""
 
 
-def why_invalid(output: Any, tools: Sequence[Any]) -> str | None:
-    """None where there are calls, each of an offered tool and with arguments that fit it."""
-    calls = output.get("tool_calls") if isinstance(output, dict) else output
-    if not (isinstance(calls, list) and calls):
-        return "no tool is called"
-    offered = {one.get("name"): one.get("parameters") for one in map(_function_of, tools)}
-    for call in map(_function_of, calls):
-        if (name := call.get("name")) not in offered:
-            return f"`{name}` is not offered"
-        if not isinstance(arguments := parsed_if_json(str(call.get("arguments"))), dict):
-            return f"the arguments of `{name}` are no JSON object"
-        if error := value_error(offered[name] or {}, arguments):
-            return f"{name}: {error}"
-    return None
-
-
-def _function_of(given: Any) -> dict[str, Any]:
-    function = given.get("function") if isinstance(given, dict) else None
-    return function if isinstance(function, dict) else {}
-
-
-class Assertions(Grader):
+class AssertionGrader(Grader):
     """The score is promptfoo's. A test that promptfoo would fail is a critical failure."""
 
     async def grade(self, answer: Answer, context: Context) -> Grade:
@@ -98,7 +80,7 @@ class Assertions(Grader):
         return Secrets([one for one in values if isinstance(one, str) and one.lower() not in asked])
 
 
-class JudgedAssertions(Assertions):
+class JudgingGrader(AssertionGrader):
     asks_judge = True
 
     async def grade(self, answer: Answer, context: Context) -> Grade:
@@ -108,26 +90,18 @@ class JudgedAssertions(Assertions):
             return grade
         assert context.ask
         rest = task.model_copy(update={"statements": added})
-        return combined(
-            [grade, await judge_statements(context.ask, context.step, rest, [answer.text])]
-        )
+        judged = await judge_statements(context.ask, context.step, rest, [answer.text])
+        return combined([grade, judged])
 
 
-@dataclass
 class _Grading:
-    task: PromptfooTask
-    answer: Answer
-    context: Context
-
-    def __post_init__(self) -> None:
+    def __init__(self, task: PromptfooTask, answer: Answer, context: Context) -> None:
+        self.task, self.answer, self.context = task, answer, context
         self._results: list[Result] = []
-        self._of_model = self.task.assertions.of_models.get(self.context.model, OfModel())
-        self._question = self.task.text_for(self.context.arm, self.context.model)
-
-    @property
-    def _is_made_up(self) -> bool:
-        """As in a dry run or a check, which spend nothing, while a script may call a model."""
-        return self.answer.seconds is None
+        self._of_model = task.assertions.of_models.get(context.model, OfModel())
+        self._question = task.text_for(context.arm, context.model)
+        # As in a dry run or a check, which spend nothing, while a script may call a model.
+        self._is_made_up = answer.seconds is None
 
     async def grade(self) -> Grade:
         own = self.task.assertions
@@ -190,7 +164,8 @@ class _Grading:
             return Verdict(False, 0.0, "not tried on a made-up reply")
         if assertion.script:
             try:
-                given = await self._run(assertion.script, assertion, output)
+                context = self._for_scripts(output, assertion.config)
+                given = await assertion.script.call_async(output, context)
                 if kind in CODE:
                     return verdict_of_code(assertion, given)
             except Thrown as error:
@@ -213,15 +188,10 @@ class _Grading:
 
     async def _judged(self, assertion: Assertion, output: Any) -> Verdict:
         assert self.context.ask
-        step, variables = (
-            f"{self.context.step}/{assertion.identity[:12]}",
-            self.task.variables or {},
-        )
+        step = f"{self.context.step}/{assertion.identity[:12]}"
+        variables = {"context": self._question, **(self.task.variables or {})}
         if assertion.context_transform:
-            variables = variables | {
-                "context": await self._changed(assertion.context_transform, output)
-            }
-        variables = {"context": self._question, **variables}
+            variables["context"] = await self._changed(assertion.context_transform, output)
         text = as_output(output)
         said = await judge(self.context.ask, step, assertion, text, self._question, variables)
         score = 1 - said.score if assertion.negated else said.score
@@ -232,11 +202,8 @@ class _Grading:
         measured = 1000 * (self.answer.seconds or 0) if latency else self.answer.cost_usd
         if measured is None:
             raise GraderFault("a `cost` assertion needs the model's price; give it `prices`")
-        limit = math.inf if assertion.threshold is None else assertion.threshold
+        limit = inf if assertion.threshold is None else assertion.threshold
         return measured <= limit, f"{measured:.0f} ms" if latency else f"${measured:.2g}"
-
-    async def _run(self, script: Script, assertion: Assertion, output: Any) -> Any:
-        return await script.call_async(output, self._for_scripts(output, assertion.config))
 
     def _for_scripts(self, output: Any, config: Any) -> dict[str, Any]:
         own, variables = self.task.assertions, self.task.variables
@@ -274,9 +241,8 @@ def verdict_of_code(assertion: Assertion, given: Any) -> Verdict:
         passed = given.get("pass", given.get("pass_") if python else None)
         score, reason = given.get("score"), given.get("reason")
         if isinstance(passed, bool) and _is_a_score(score) and isinstance(reason, str):
-            passed = passed and not (
-                python and threshold is not None and given["score"] < threshold
-            )
+            if python and threshold is not None and given["score"] < threshold:
+                passed = False
             return Verdict(passed != assertion.negated, float(given["score"]), reason)
     raise Thrown(
         f"it returned {as_output(given)[:100]}, and should return true or false, a number, or "
@@ -286,3 +252,157 @@ def verdict_of_code(assertion: Assertion, given: Any) -> Verdict:
 
 def _is_a_score(given: Any) -> bool:
     return type(given) in (int, float) and abs(given) < 1e300
+
+
+# A reply in which a model calls the tools that its provider offers. No tool is run.
+
+
+def output_of(message: dict[str, Any]) -> Any:
+    """What promptfoo gives to assertions, from OpenAI's message or from Anthropic's blocks."""
+    if items := message.get("items"):  # of the Responses API, in the form of Chat Completions
+        return [_as_tool_call(one) for one in items if one["type"] == "function_call"]
+    if calls := message.get("tool_calls"):
+        return message if message.get("content") else calls
+    blocks = (one for one in message["content"] if "thinking" not in one["type"])
+    return "\n\n".join(one["text"] if one["type"] == "text" else as_json(one) for one in blocks)
+
+
+def _as_tool_call(item: dict[str, Any]) -> dict[str, Any]:
+    function = {"name": item.get("name"), "arguments": item.get("arguments")}
+    return {"id": item.get("call_id"), "type": "function", "function": function}
+
+
+def why_invalid(output: Any, tools: Sequence[Any]) -> str | None:
+    """None where there are calls, each of an offered tool and with arguments that fit it."""
+    calls = output.get("tool_calls") if isinstance(output, dict) else output
+    if not (isinstance(calls, list) and calls):
+        return "no tool is called"
+    offered = {one.get("name"): one.get("parameters") for one in map(_function_of, tools)}
+    for call in map(_function_of, calls):
+        if (name := call.get("name")) not in offered:
+            return f"`{name}` is not offered"
+        if not isinstance(arguments := parsed_if_json(str(call.get("arguments"))), dict):
+            return f"the arguments of `{name}` are no JSON object"
+        if error := value_error(offered[name] or {}, arguments):
+            return f"{name}: {error}"
+    return None
+
+
+def _function_of(given: Any) -> dict[str, Any]:
+    function = given.get("function") if isinstance(given, dict) else None
+    return function if isinstance(function, dict) else {}
+
+
+# The assertions that a model grades.
+
+# Those that pass by their score alone, and promptfoo's threshold for each.
+THRESHOLDS = {"g-eval": 0.7, **dict.fromkeys(OF_CONTEXT, 0.5)}
+
+_TRUTH = dict.fromkeys(["true", "yes", "pass", "y"], True)
+_TRUTH |= dict.fromkeys(["false", "no", "fail", "n"], False)
+
+# `pass` is a keyword, so no class statement can have it as a field.
+_FIELDS: dict[str, Any] = {"reason": (str, ""), "pass": (StrictBool, ...), "score": (float, 0)}
+# From this score on, a judge that says `pass: false` contradicts itself. The reverse holds too.
+_CLEAR_SCORES = {"llm-rubric": 0.9, "g-eval": 0.7, **dict.fromkeys(OF_CONTEXT, 1.0)}
+
+
+@cache
+def _form_for(kind: str) -> type[BaseModel]:
+    def is_sound(said: Any) -> Any:
+        if "score" in said.model_fields_set:
+            _refuse_unsound(getattr(said, "pass"), said.score, kind)
+        return said
+
+    checks: dict[str, Any] = {"is_sound": model_validator(mode="after")(is_sound)}
+    return create_model("Verdict", __validators__=checks, **_FIELDS)
+
+
+def _refuse_unsound(passed: bool | None, score: float, kind: str) -> None:
+    """Such a verdict is asked for again, as it would pass the assertion or else its negation."""
+    if not 0 <= score <= 1:
+        raise ValueError("its score is not from 0 to 1")
+    clear = _CLEAR_SCORES.get(kind, inf)
+    if passed is not None and round(1 - score if passed else score, 9) >= clear:
+        raise ValueError("its `pass` and its `score` disagree")
+
+
+async def judge(
+    ask: Ask,
+    step: str,
+    assertion: Assertion,
+    output: str,
+    question: str,
+    variables: Mapping[str, Any],
+) -> Verdict:
+    """As in promptfoo, the judge of an `llm-rubric` is not shown the question."""
+    kind, threshold, found = assertion.type, assertion.threshold, []
+    question = as_output(variables.get("query") or question) if kind in OF_CONTEXT else question
+    for number, criterion in enumerate(assertion.criteria):
+        if assertion.judge_prompt:
+            known = {**variables, "output": output, "rubric": criterion}
+            found.append(await _by_own_prompt(ask, step, assertion, known))
+            continue
+        text = prompt(
+            "assertion",
+            kind=kind,
+            question=question,
+            context=as_output(variables["context"]) if kind in OF_CONTEXT else "",
+            output=output,
+            criterion=criterion,
+        )
+        said: Any = await verdict(ask, f"{step}/{number}", _form_for(kind), text)
+        passed = getattr(said, "pass")
+        is_scored = kind in ("llm-rubric", *THRESHOLDS) and "score" in said.model_fields_set
+        found.append(Verdict(passed, said.score if is_scored else float(passed), said.reason))
+    score = fmean(one.score for one in found)
+    if kind in THRESHOLDS:
+        passed = score >= (THRESHOLDS[kind] if threshold is None else threshold)
+    else:
+        passed = found[0].passed and (kind != "llm-rubric" or score >= (threshold or 0))
+    score = float(passed) if (threshold or 0) > 1 else score  # of which we know no range
+    return Verdict(passed, score, " ".join(one.reason for one in found))
+
+
+async def _by_own_prompt(
+    ask: Ask, step: str, assertion: Assertion, variables: Mapping[str, Any]
+) -> Verdict:
+    written = assertion.judge_prompt
+    structure = parsed_if_json(written) if isinstance(written, str) else written
+    known = {name: as_output(value) for name, value in variables.items()}
+    try:
+        if isinstance(structure, list | dict):
+            chat = chat_in(as_json(render_within(structure, known)))
+        else:
+            chat = chat_in(render(written, known))
+    except BadInput as error:
+        raise GraderFault(f"rubricPrompt: {error}") from None
+    turns: Any = (*chat.opening, ("user", chat.last))
+    request = Request(tuple(Message(*turn) for turn in turns), tuple(filter(None, [chat.system])))
+    for _ in range(TRIES):
+        try:
+            found: Verdict = await ask(step, request, lambda text: _read(text, assertion))
+            return found
+        except ValueError as error:
+            last = str(error)
+    raise GraderFault(
+        f"no sound `pass` or `score` in {TRIES} tries of rubricPrompt; the last: {last!r}"
+    )
+
+
+def _read(reply: str, assertion: Assertion) -> Verdict:
+    """promptfoo takes the first object. Where they differ, one may be quoted from the answer."""
+    objects = [one for one in json_objects(reply) if one.keys() & {"pass", "score"}]
+    if len({as_json([one.get("pass"), one.get("score")]) for one in objects}) != 1:
+        raise ValueError("not exactly one verdict")
+    said, threshold = objects[0], assertion.threshold
+    try:
+        passed = None if said.get("pass") is None else _TRUTH[str(said["pass"]).strip().lower()]
+        score = float(said["score"] if passed is None or said.get("score") is not None else passed)
+    except (TypeError, KeyError):
+        raise ValueError("its `pass` is not true or false, or its score is no number") from None
+    if (threshold or 0) <= 1 or not isfinite(score):  # a higher one shows a scale of the user's own
+        _refuse_unsound(passed, score, assertion.type)
+    if passed is None:
+        passed = score > 0 if threshold is None else score >= threshold
+    return Verdict(passed, score, str(said.get("reason") or ""))

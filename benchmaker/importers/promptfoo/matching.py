@@ -32,7 +32,7 @@ _LIST_ITEM = re.compile(r'\s*"((?:\\["\\]|""|[^"])*)"\s*(?=,|$)|([^,]+)')
 _COMMENT = re.compile(r"""("(?:\\.|[^"\\\n])*")|(?<!:)//""")
 
 
-def listed(value: Any) -> list[str]:
+def items_of(value: Any) -> list[str]:
     """A list, or a text with commas between its items and quotes around one that holds a comma."""
     if isinstance(value, list):
         return list(map(as_string, value))
@@ -116,9 +116,14 @@ def levenshtein(text: str, value: Any, threshold: float | None) -> bool:
     return bool(row[-1] <= limit)
 
 
-def _containing(of: Callable[[Iterator[bool]], bool] | None, *, any_case: bool) -> "Rule":
+class Rule(NamedTuple):
+    holds: Callable[[str, Any, float | None], bool]  # takes the reply, the value and the threshold
+    needs_value: bool = True
+
+
+def _containing(of: Callable[[Iterator[bool]], bool] | None, *, any_case: bool) -> Rule:
     def holds(text: str, value: Any, _: float | None) -> bool:
-        wanted = listed(value) if of else [as_string(value)]
+        wanted = items_of(value) if of else [as_string(value)]
         if any_case:
             text, wanted = text.lower(), [one.lower() for one in wanted]
         return (of or all)(one in text for one in wanted)
@@ -126,17 +131,13 @@ def _containing(of: Callable[[Iterator[bool]], bool] | None, *, any_case: bool) 
     return Rule(holds)
 
 
-class Rule(NamedTuple):
-    holds: Callable[[str, Any, float | None], bool]  # takes the reply, the value and the threshold
-    needs_value: bool = True
-
-
 RULES = {
-    **{
-        f"{'i' if any_case else ''}contains{ending}": _containing(of, any_case=any_case)
-        for any_case in (False, True)
-        for ending, of in (("", None), ("-any", any), ("-all", all))
-    },
+    "contains": _containing(None, any_case=False),
+    "contains-any": _containing(any, any_case=False),
+    "contains-all": _containing(all, any_case=False),
+    "icontains": _containing(None, any_case=True),
+    "icontains-any": _containing(any, any_case=True),
+    "icontains-all": _containing(all, any_case=True),
     "equals": Rule(equals, needs_value=False),
     "starts-with": Rule(lambda text, value, _: text.startswith(as_string(value))),
     "regex": Rule(lambda text, value, _: bool(search(python_pattern(as_string(value)), text))),

@@ -7,7 +7,7 @@ import re
 import shlex
 from pathlib import Path
 from tempfile import TemporaryDirectory
-from typing import Any, cast
+from typing import Any
 
 import aiohttp
 from pydantic import Field, InstanceOf
@@ -25,6 +25,7 @@ from benchmaker.importers.promptfoo.values import (
     as_json,
     as_output,
     as_string,
+    map_leaves,
     parsed_if_json,
     render_within,
     with_env,
@@ -33,6 +34,7 @@ from benchmaker.registry import Traits
 from benchmaker.sandbox.process import supervise
 from benchmaker.spec.identity import identity
 from benchmaker.spec.model import Model
+from benchmaker.spec.validation import errors_of
 from benchmaker.subjects.base import Fault, Reply, Request, Usage
 from benchmaker.subjects.http_faults import Refusal
 from benchmaker.subjects.keys import scrub, secrets_of
@@ -104,18 +106,15 @@ class OwnProvider:
     traits = Traits(concurrency=4, opaque=True)
 
     def __init__(self, model: Model) -> None:
-        self._model = cast(OwnModel, model)
         if not isinstance(model, OwnModel):
             raise BadInput(f"{model.id}: only a promptfoo configuration can define this subject.")
-        self._id, self._settings = model.entry["id"], model.entry["config"]
+        self._model, self._id, self._settings = model, model.entry["id"], model.entry["config"]
         self._session: aiohttp.ClientSession | None = None
 
     async def version(self) -> str | None:
-        try:
-            if self._model.script:
+        if self._model.script:
+            with errors_of(self._model.label):
                 await asyncio.to_thread(self._model.script.load)
-        except Broken as error:
-            raise BadInput(f"{self._model.label}: {error}.") from None
         return None
 
     async def reply(self, request: Request) -> Reply:
@@ -133,7 +132,8 @@ class OwnProvider:
         context = {"vars": variables, "prompt": {"raw": prompt}, "test": {"vars": variables}}
         if _HTTP.match(self._id):
             return await self._request(prompt, variables)
-        settings = with_env(self._settings, os.environ | model.variables)
+        env = os.environ | model.variables
+        settings = with_env(self._settings, env)
         options = {**model.entry, "config": {"basePath": str(model.folder), **settings}}
         if model.script:
             return await model.script.call_async(prompt, options, context)
@@ -141,9 +141,8 @@ class OwnProvider:
             return {"output": prompt, "cost": 0}
         command = [*shlex.split(self._id[5:]), prompt, as_json(options), as_json(context)]
         with TemporaryDirectory() as unused:
-            env, folder = os.environ | model.variables, model.folder
             done = await supervise(
-                command, env, b"", SECONDS, cwd=folder, watched=Path(unused), max_disk=1
+                command, env, b"", SECONDS, cwd=model.folder, watched=Path(unused), max_disk=1
             )
         if done.status or done.limit or (done.stderr.strip() and not done.stdout.strip()):
             raise Fault(f"it exited with status {done.status}: {done.tail}")
@@ -191,14 +190,10 @@ def _body(template: Any, variables: dict[str, Any]) -> Any:
     """A text that is JSON once it is filled in goes as JSON, as a list of messages does."""
 
     def unpacked(value: Any) -> Any:
-        if isinstance(value, dict):
-            return {name: unpacked(item) for name, item in value.items()}
-        if isinstance(value, list):
-            return list(map(unpacked, value))
         is_json = isinstance(value, str) and value.lstrip().startswith(("{", "["))
         return parsed_if_json(value) if is_json else value
 
-    return unpacked(render_within(unpacked(template), variables))
+    return map_leaves(render_within(map_leaves(template, unpacked), variables), unpacked)
 
 
 def _as_reply(given: Any, secrets: list[str]) -> Reply:

@@ -13,11 +13,9 @@ from benchmaker.importers.promptfoo.configuration import (
     DATA,
     FILE,
     Configuration,
-    as_list,
     is_code,
     is_file,
     mapping,
-    running_code,
     yaml_in,
 )
 from benchmaker.importers.promptfoo.scripts import Script
@@ -30,6 +28,7 @@ from benchmaker.importers.promptfoo.values import (
     render_prompt,
     render_within,
 )
+from benchmaker.words import listed
 
 _PATH = re.compile(r"[^\s{}]+\.(txt|md|j2|jsonl?|ya?ml|csv)|[^\s{}]*[*/][^\s{}]*")
 _SERVICE = re.compile(r"exec:|(portkey|langfuse|helicone)://")
@@ -58,19 +57,11 @@ class Prompt:
         is_json = isinstance(self._structure, list | dict)
         return names_in(self.template.replace('\\"', '"') if is_json else self.template)
 
-    def is_among(self, references: Sequence[Any]) -> bool:
-        return any(
-            name == ref or name.startswith(ref[:-1] if ref.endswith("*") else f"{ref}:")
-            for ref in map(str, references)
-            for name in self.known_as
-        )
-
     def text(self, variables: Mapping[str, Any], env: Mapping[str, str], provider: Any) -> str:
         template, structure = self.template, self._structure
         if self.script:
             context = {"vars": variables, "provider": provider, "config": self.config or {}}
-            with running_code():
-                made = self.script.call(context)
+            made = self.script.call(context)
             if isinstance(made, dict) and "prompt" in made:
                 if made.get("config"):
                     raise BadInput(f"{self.name}: a `config` is returned; give it to the provider.")
@@ -84,11 +75,20 @@ class Prompt:
         return render_prompt(template, known)
 
 
+def is_among(names: Sequence[str], references: Any) -> bool:
+    """Whether a test's or a provider's list picks the prompt or the provider with these names."""
+    return any(
+        name == ref or name.startswith(ref[:-1] if ref.endswith("*") else f"{ref}:")
+        for ref in map(str, listed(references))
+        for name in names
+    )
+
+
 def read_prompts(config: Configuration) -> list[Prompt]:
     given = config.given.get("prompts") or "{{prompt}}"
     if isinstance(given, dict):
         given = [{"raw": raw, "label": label} for raw, label in given.items()]
-    found = [prompt for entry in as_list(given) for prompt in _of_entry(config, entry)]
+    found = [prompt for entry in listed(given) for prompt in _of_entry(config, entry)]
     if not found:
         raise BadInput("prompts: the files hold no prompt; write one.")
     found = [replace(one, name=one.name or f"prompt-{n}") for n, one in enumerate(found, 1)]

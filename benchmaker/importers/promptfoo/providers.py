@@ -7,13 +7,7 @@ from collections.abc import Iterator
 from typing import Any
 
 from benchmaker.errors import BadInput
-from benchmaker.importers.promptfoo.configuration import (
-    Configuration,
-    as_list,
-    is_code,
-    is_file,
-    mapping,
-)
+from benchmaker.importers.promptfoo.configuration import Configuration, is_code, is_file, mapping
 from benchmaker.importers.promptfoo.own_providers import is_own, own_model
 from benchmaker.importers.promptfoo.values import with_env
 from benchmaker.providers import PROVIDERS, Provider
@@ -21,6 +15,7 @@ from benchmaker.spec.identity import identity
 from benchmaker.spec.model import Model
 from benchmaker.spec.validation import validated
 from benchmaker.subjects.families import gpt_version, is_openai_reasoner
+from benchmaker.words import listed
 
 _ALIASES = {
     "azureopenai": "azure",
@@ -57,20 +52,17 @@ class Unusable(BadInput):
 
 def provider_entries(config: Configuration, given: Any) -> Iterator[dict[str, Any]]:
     """Each with its `id`, in whichever form it was written."""
-    for entry in as_list(given):
+    for entry in listed(given):
         if is_file(entry) and not is_code(entry):
             for file in config.find(entry):
                 yield from provider_entries(config, config.data(file))
             continue
         entry = {"id": entry} if isinstance(entry, str) else mapping(entry, "providers")
-        if "id" not in entry and len(entry) == 1:
+        if len(entry) == 1 and entry.keys().isdisjoint({"id", "text"}):
             [(name, inner)] = entry.items()
-            if name == "text":  # a grader for each kind of assertion
-                yield from provider_entries(config, inner)
-                continue
             inner = mapping(inner, f"providers: {name}")
             entry = {"label": inner.get("id"), **inner, "id": name}
-        if "text" in entry and "id" not in entry:
+        if "text" in entry and "id" not in entry:  # a grader for each kind of assertion
             yield from provider_entries(config, entry["text"])
         elif not entry.get("id"):
             raise BadInput("providers: one has no `id`; add it.")
@@ -95,11 +87,9 @@ def model_of(config: Configuration, name: str, entry: dict[str, Any]) -> Model:
     vendor = _ALIASES.get(vendor, vendor)
     if vendor not in PROVIDERS or _NO_CHAT.match(served):
         why = "was retired by GitHub" if vendor == "github" else "is not supported"
-        raise Unusable(
-            f"the provider `{entry['id']}` {why}",
-            "name another model with --model, such "
-            "as `openai/NAME`, `anthropic/NAME` or `claude-code/NAME`.",
-        )
+        examples = "`openai/NAME`, `anthropic/NAME` or `claude-code/NAME`"
+        fix = f"name another model with --model, such as {examples}."
+        raise Unusable(f"the provider `{entry['id']}` {why}", fix)
     env = {**config.env, **with_env(mapping(entry.get("env"), "env"), config.env)}
     given = with_env(config.loaded(mapping(entry.get("config"), f"{name}: config")), env)
     given = mapping(given.get("generationConfig"), "generationConfig") | given
@@ -142,7 +132,7 @@ def _key_name(
     vendor: str, provider: Provider, given: dict[str, Any], env: dict[str, Any]
 ) -> str | None:
     """A key that the configuration holds goes into a variable, so that no run saves it."""
-    key, named = str(given.get("apiKey") or ""), as_list(given.get("apiKeyEnvar"))
+    key, named = str(given.get("apiKey") or ""), listed(given.get("apiKeyEnvar"))
     if meant := re.fullmatch(r"\$\{?(\w+)\}?", key):
         return meant[1]
     names = named or provider.keys or [f"{vendor.upper()}_API_KEY"]
@@ -169,7 +159,7 @@ def _sampling(
             f"the provider `{name}` has `{min(place)}`, which Benchmaker reads from the "
             "environment; set AWS_REGION, or GOOGLE_CLOUD_PROJECT and GOOGLE_CLOUD_LOCATION."
         )
-    tools = as_list(given.get("tools"))
+    tools = listed(given.get("tools"))
     is_anthropics = "messages" in PROVIDERS[vendor].serving(served, None).apis
     form = "input_schema" if is_anthropics else "function"
     if not all(isinstance(tool, dict) and form in tool for tool in tools):

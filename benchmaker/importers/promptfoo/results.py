@@ -15,6 +15,10 @@ NAME = "promptfoo"
 _ERROR = 2  # `failureReason`; 1 is a failed assertion
 _OWN_CODE = re.compile(r"(file|exec|python|golang|ruby|https?|wss?|webhook)\b")  # names no model
 _THROWN = ("Custom function threw error", "Python code execution failed")
+_THROWN_COUNTS = (
+    "Some assertions threw an error. promptfoo counts that as a failure, and so does this report; "
+    "check that the assertions work."
+)
 
 
 def claims(document: dict[str, Any]) -> bool:
@@ -51,37 +55,30 @@ def read(path: Path, document: dict[str, Any]) -> Iterator[Record]:
         response = result.get("response") or {}
         row = {"model": model, "repeat": repeats[cell], **_spent(result), **_outcome(result)}
         scores = {"score": result["score"], "pass": result["success"]}
+        scores = {} if "status" in row else {**scores, **result.get("namedScores", {}), **scores}
+        has_thrown = any(words in row.get("checks", "") for words in _THROWN)
         yield Record(
             # Not named after its variables, which often hold the expected answer.
             task=test.get("description") or f"test {identity(inputs)[:8]}",
             origin=result.get("id") or identity(cell, repeats[cell], result),
             row=row,
-            metrics={}
-            if "status" in row
-            else {**scores, **result.get("namedScores", {}), **scores},
+            metrics=scores,
             traits=traits,
             totals=totals.get(result.get("promptIdx")),
             date=date,
             question=question,
             reply=identity(cell, repeats[cell], response.get("output")),
             replayed=bool(response.get("cached")),
-            note="Some assertions threw an error. promptfoo counts that as a failure, and so does "
-            "this report; check that the assertions work."
-            if any(words in row.get("checks", "") for words in _THROWN)
-            else "",
+            note=_THROWN_COUNTS if has_thrown else "",
         )
 
 
 def _totals(stored: dict[str, Any]) -> Totals:
     """Its viewer shows the pass rate, so that is what people compare with our figure."""
     tests = sum(stored.get(f"test{end}Count") or 0 for end in ("Pass", "Fail", "Error"))
-    means = (
-        dict.fromkeys(["score", "pass"], (stored.get("testPassCount") or 0) / tests)
-        if tests
-        else {}
-    )
+    rate = (stored.get("testPassCount") or 0) / tests if tests else None
     method = {"score": "This report's score gives partial credit; `--metric pass` does not."}
-    return Totals("promptfoo's pass rate", means, method)
+    return Totals("promptfoo's pass rate", {"score": rate, "pass": rate}, method)
 
 
 def _runtime(variable: str, test: dict[str, Any]) -> bool:

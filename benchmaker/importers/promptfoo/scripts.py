@@ -10,6 +10,7 @@ from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
 
+from benchmaker.errors import BadInput
 from benchmaker.grading.grader import GraderFault
 from benchmaker.grading.time_limit import Program, ask_worker
 from benchmaker.runner.background import run_to_end
@@ -46,19 +47,25 @@ class Script:
 
     @property
     def label(self) -> str:
-        return (
-            self.file.name if self.file else f"inline {'Python' if self.python else 'JavaScript'}"
-        )
+        language = "Python" if self.python else "JavaScript"
+        return self.file.name if self.file else f"inline {language}"
 
     def load(self) -> None:
-        """Raises Broken, without calling it."""
-        run_to_end(self._ask(None))
+        """Without calling it."""
+        self._ask_now(None)
 
     def call(self, *arguments: Any) -> Any:
-        return run_to_end(self._ask(arguments))
+        return self._ask_now(arguments)
 
     async def call_async(self, *arguments: Any) -> Any:
         return await self._ask(arguments)
+
+    def _ask_now(self, arguments: Sequence[Any] | None) -> Any:
+        """Before a run, the code's failures are the configuration's."""
+        try:
+            return run_to_end(self._ask(arguments))
+        except (Broken, Thrown) as error:
+            raise BadInput(f"{error}.") from None
 
     async def _ask(self, arguments: Sequence[Any] | None) -> Any:
         request = {name: getattr(self, name) for name in ("name", "body", "parameters")}

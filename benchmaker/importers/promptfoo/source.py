@@ -1,20 +1,17 @@
 """A promptfoo configuration as a whole benchmark, or as a source of tasks."""
 
 import re
-from collections.abc import Iterator, Sequence
-from contextlib import contextmanager
-from dataclasses import replace
+from collections.abc import Sequence
 from pathlib import Path
 from typing import Any
 
 from benchmaker.errors import BadInput
 from benchmaker.importers.promptfoo.assertions import TOOL_CALL
 from benchmaker.importers.promptfoo.cases import Case, read_cases
-from benchmaker.importers.promptfoo.configuration import Configuration, as_list, mapping, number
-from benchmaker.importers.promptfoo.prompts import Prompt, read_prompts
+from benchmaker.importers.promptfoo.configuration import Configuration, mapping, number
+from benchmaker.importers.promptfoo.prompts import Prompt, is_among, read_prompts
 from benchmaker.importers.promptfoo.providers import Unusable, labelled, model_of, provider_entries
-from benchmaker.importers.promptfoo.reader import TaskReader
-from benchmaker.importers.promptfoo.task import OfModel, PromptArm, PromptfooTask
+from benchmaker.importers.promptfoo.task import OfModel, PromptArm, PromptfooTask, TaskReader
 from benchmaker.importers.promptfoo.values import as_json, as_string
 from benchmaker.spec.arm import Arm
 from benchmaker.spec.identity import identity
@@ -22,14 +19,14 @@ from benchmaker.spec.model import Model
 from benchmaker.spec.reading import read_yaml
 from benchmaker.spec.sources import TaskSource, Whole
 from benchmaker.spec.task import Task
-from benchmaker.spec.validation import Problems, validated
+from benchmaker.spec.validation import Problems, errors_of, validated
 from benchmaker.subjects.prices import can_be_priced
+from benchmaker.words import listed
 
 AS_A_SOURCE = "list this file under `tasks` in a benchmark.yaml that names a `judge`"
 
 _IS_A_BASELINE = re.compile(r"baseline|bare\b|control\b|no[ _-]skill|without[ _-]skill", re.I)
 _NAME_ONE = "Name another as `defaultTest.options.provider`."
-_USUAL_GRADERS = ("openai:gpt-6-luna", "anthropic:claude-haiku-5-5")
 _SIGNS = {"providers", "targets", "defaultTest", "redteam"}
 _UNUSED = ("derivedMetrics", "tracing", "redteam")
 
@@ -51,7 +48,7 @@ class Promptfoo(TaskSource):
         if path.is_dir():  # whose other files are the configuration's own
             path = min(path.glob("promptfooconfig.y*ml"))
             given = read_yaml(path)
-        with _errors_of(path):
+        with errors_of(path):
             config = _opened(path, given)
             prompts = _baseline_first(read_prompts(config))
             reader = TaskReader(config, list(read_cases(config)), prompts, {}, {}, as_arms=False)
@@ -61,26 +58,18 @@ class Promptfoo(TaskSource):
             config.note(f"Of its prompts, every arm is sent `{prompts[0].name}`.")
         if '"tools"' in as_json(config.given.get("providers")):
             config.note("Its providers' `tools` are not offered to the benchmark's models.")
-        if reader.assertions.graders:
+        if config.graders:
             config.note("The benchmark's `judge` grades in place of the grader that it names.")
         return [task.model_copy(update={"remarks": tuple(config.notes)}) for task in tasks]
 
     def benchmark(self, path: Path, given: Any, models: Sequence[Any]) -> Whole:
-        with _errors_of(path):
+        with errors_of(path):
             return _whole(_opened(path, given), models)
 
 
 def _has_tests(given: Any) -> bool:
-    tests = (test for test in as_list(given) if isinstance(test, dict) and "prompt" not in test)
+    tests = (test for test in listed(given) if isinstance(test, dict) and "prompt" not in test)
     return any(test.keys() & {"vars", "assert"} for test in tests)
-
-
-@contextmanager
-def _errors_of(path: Path) -> Iterator[None]:
-    problems = Problems()
-    with problems.gathering(f"{path}: "):
-        yield
-    problems.raise_any()
 
 
 def _opened(path: Path, given: Any) -> Configuration:
@@ -98,7 +87,7 @@ def _opened(path: Path, given: Any) -> Configuration:
             "`redteam` is not supported; run it with promptfoo, and give its results to "
             "`benchmaker report`."
         )
-    for key in (key for key in _UNUSED if given.get(key)):
+    for key in filter(given.get, _UNUSED):
         config.note(f"`{key}` is not used.")
     return config
 
@@ -135,7 +124,7 @@ def _whole(config: Configuration, asked: Sequence[Any]) -> Whole:
         config.note(f"The baseline is `{prompts[0].name}`; choose another with --baseline.")
     options = mapping(given.get("commandLineOptions"), "commandLineOptions")
     options = mapping(given.get("evaluateOptions"), "evaluateOptions") | options
-    graders = list(reader.assertions.graders.values()) or as_list(options.get("grader"))
+    graders = list(config.graders.values()) or listed(options.get("grader"))
     settings: dict[str, Any] = {
         "name": " ".join(as_string(given.get("description")).split())[:100] or None,
         "tasks": config.path.name,
@@ -163,7 +152,7 @@ def _providers(config: Configuration, cases: Sequence[Case]) -> dict[str, dict[s
 def _with_prompts(name: str, entry: dict[str, Any], prompts: Sequence[Prompt]) -> dict[str, Any]:
     """A prompt's `config` joins the provider's, except that a function takes it as its own."""
     picks = entry.get("prompts")
-    if picks is not None and not all(prompt.is_among(as_list(picks)) for prompt in prompts):
+    if picks is not None and not all(is_among(prompt.known_as, picks) for prompt in prompts):
         raise BadInput(
             f"the provider `{name}` has `prompts`, but every model takes every prompt here; remove "
             "that, or give the provider a configuration of its own."
@@ -183,7 +172,7 @@ def _with_prompts(name: str, entry: dict[str, Any], prompts: Sequence[Prompt]) -
 def _of_model(config: Configuration, entry: dict[str, Any], model: Model) -> OfModel:
     shape = model.parameters.get("response_format")
     parses = isinstance(shape, dict) and shape.get("type") == "json_schema"
-    tools = tuple(as_list(model.parameters.get("tools")))
+    tools = tuple(listed(model.parameters.get("tools")))
     return OfModel(parses, config.transform(entry.get("transform")), tools)
 
 
@@ -213,9 +202,9 @@ def _arms(
         # A function may read any file, so only what it returns can tell that it has changed.
         texts = (item for task in tasks for item in task.texts.items())
         made = prompt.script and sorted(text for (arm, _), text in texts if arm == prompt.name)
-        arm = PromptArm(prompt.name, source=identity(prompt.template, made))
         summary = f"what {prompt.script.label} returns" if prompt.script else prompt.template
-        arms[prompt.name] = replace(arm, summary=summary)
+        source = identity(prompt.template, made)
+        arms[prompt.name] = PromptArm(prompt.name, summary=summary, source=source)
     return arms
 
 
@@ -234,10 +223,9 @@ def _judge(config: Configuration, graders: Sequence[Any], running: Sequence[Mode
         return judge
     if not (first := next((model for model in running if model.kind != "promptfoo"), None)):
         # An application is no judge. promptfoo too falls back on whichever key is set.
-        has_only_anthropic = config.env.get("ANTHROPIC_API_KEY") and not config.env.get(
-            "OPENAI_API_KEY"
-        )
-        name = _USUAL_GRADERS[bool(has_only_anthropic)]
+        env = config.env
+        has_only_anthropic = env.get("ANTHROPIC_API_KEY") and not env.get("OPENAI_API_KEY")
+        name = "anthropic:claude-haiku-5-5" if has_only_anthropic else "openai:gpt-6-luna"
         config.note(f"No grader is named and no provider is a model, so {name} judges. {_NAME_ONE}")
         return model_of(config, name, {"id": name})
     config.note(

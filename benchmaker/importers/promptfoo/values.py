@@ -2,7 +2,7 @@
 
 import json
 import re
-from collections.abc import Mapping
+from collections.abc import Callable, Mapping
 from functools import lru_cache
 from typing import Any, NoReturn
 
@@ -12,9 +12,16 @@ from jinja2.sandbox import ImmutableSandboxedEnvironment
 from benchmaker.errors import BadInput
 from benchmaker.grading.patterns import from_javascript
 
-# Values and patterns as JavaScript reads them, since promptfoo's scores depend on that.
-
 INLINE_FLAGS = re.compile(r"\(\?([ims]+)\)")  # which JavaScript does not have
+
+
+def map_leaves(value: Any, change: Callable[[Any], Any]) -> Any:
+    """The same lists and objects, with each value within them changed."""
+    if isinstance(value, dict):
+        return {name: map_leaves(item, change) for name, item in value.items()}
+    if isinstance(value, list | tuple):
+        return [map_leaves(item, change) for item in value]
+    return change(value)
 
 
 def as_string(value: Any) -> str:
@@ -31,15 +38,11 @@ def as_string(value: Any) -> str:
 
 
 def as_json(value: Any, indent: int | None = None) -> str:
-    separators = (",", ": " if indent else ":")
-    return json.dumps(_whole(value), indent=indent, separators=separators, ensure_ascii=False)
+    separators, plain = (",", ": " if indent else ":"), map_leaves(value, _whole)
+    return json.dumps(plain, indent=indent, separators=separators, ensure_ascii=False)
 
 
 def _whole(value: Any) -> Any:
-    if isinstance(value, dict):
-        return {name: _whole(item) for name, item in value.items()}
-    if isinstance(value, list | tuple):
-        return [_whole(item) for item in value]
     return int(value) if isinstance(value, float) and value.is_integer() else value
 
 
@@ -151,11 +154,7 @@ def render_prompt(text: str, variables: Mapping[str, Any]) -> str:
 
 
 def render_within(value: Any, variables: Mapping[str, Any]) -> Any:
-    if isinstance(value, dict):
-        return {name: render_within(item, variables) for name, item in value.items()}
-    if isinstance(value, list):
-        return [render_within(item, variables) for item in value]
-    return render(value, variables) if isinstance(value, str) else value
+    return map_leaves(value, lambda one: render(one, variables) if isinstance(one, str) else one)
 
 
 def names_in(text: str) -> frozenset[str]:
@@ -173,10 +172,8 @@ def _names_in(text: str) -> frozenset[str]:
 
 def with_env(value: Any, env: Mapping[str, str]) -> Any:
     """Fills in `{{ env.NAME }}`, and leaves other tags for whoever reads the value."""
-    if isinstance(value, dict):
-        return {name: with_env(item, env) for name, item in value.items()}
-    if isinstance(value, list):
-        return [with_env(item, env) for item in value]
-    if not isinstance(value, str):
-        return value
-    return _OF_ENV.sub(lambda tag: render(tag[0], {"env": env}), value)
+
+    def filled(tag: re.Match[str]) -> str:
+        return render(tag[0], {"env": env})
+
+    return map_leaves(value, lambda one: _OF_ENV.sub(filled, one) if isinstance(one, str) else one)
