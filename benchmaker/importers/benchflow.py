@@ -100,9 +100,7 @@ def _record(rollout: Path, result: dict[str, Any]) -> Record:
 def _turns(path: Path) -> Iterator[tuple[str, str]]:
     try:
         for _, event in json_lines(path):
-            yield (
-                event.get("type", "event"),
-                record.text(event.get("text") or event.get("title", "")),
-            )
+            said = event.get("text") or event.get("title", "")
+            yield event.get("type", "event"), record.text(said)
     except (FileNotFoundError, ValueError):
         return  # a rollout that was cut short has no trajectory, or half a line of it

@@ -103,9 +103,9 @@ def read(path: Path, log: dict[str, Any]) -> Iterator[Record]:
     if not seen and log.get("status") == "success":
         raise BadInput(f"{path} has no samples; run Inspect without `--no-log-samples`.")
     planned = [str(task) for task in spec["dataset"].get("sample_ids") or []]
-    # R's vitals numbers the planned samples, and names the finished ones.
-    renamed = len({task for task, _ in seen} - set(planned))
     reached = {task for task, _ in seen}
+    # R's vitals numbers the planned samples, and names the finished ones.
+    renamed = len(reached - set(planned))
     unreached = [task for task in planned if task not in reached][renamed:]
     epochs = range(1, min(spec["config"].get("epochs") or 1, 10_000) + 1)
     for task, epoch in product([*sorted(reached), *unreached] if planned else [], epochs):
@@ -130,9 +130,8 @@ def _traits(log: dict[str, Any]) -> dict[str, Any]:
     found |= {"task": spec["task"].rpartition("/")[2], "solver": spec.get("solver")}
     given = [spec.get(name) for name in ("task_args", "solver_args", "model_generate_config")]
     for settings in [*given, plan.get("config")]:
-        found = found | {
-            n: v for n, v in (settings or {}).items() if n not in {*_INCIDENTAL, *found}
-        }
+        taken = _INCIDENTAL | found.keys()
+        found |= {name: value for name, value in (settings or {}).items() if name not in taken}
     return found | {"plan": plan.get("steps")}
 
 

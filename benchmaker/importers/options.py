@@ -1,19 +1,12 @@
 """What a user can tell the importers. Each option has the same name on the command line."""
 
 import math
-from collections.abc import Mapping
 from typing import Annotated, Any, Self
 
-from pydantic import (
-    AfterValidator,
-    BaseModel,
-    BeforeValidator,
-    ConfigDict,
-    ValidationError,
-    field_validator,
-)
+from pydantic import AfterValidator, BeforeValidator, Field, field_validator
 
-from benchmaker.errors import BadInput, suggestion
+from benchmaker.errors import suggestion
+from benchmaker.spec.validation import Strict, validated
 from benchmaker.table import TEXTS, TRIALS
 from benchmaker.words import listed
 
@@ -31,18 +24,16 @@ def _codec(encoding: str) -> str:
 Encoding = Annotated[str, AfterValidator(_codec)]
 
 
-class Options(BaseModel):
-    model_config = ConfigDict(frozen=True, coerce_numbers_to_str=True)
-
+class Options(Strict):
     metric: str | None = None  # which of several metrics, or which column, is the score
     scale: tuple[float, float] = (0, 1)  # the worst and the best score
     model: str | None = None  # for sources that do not name theirs
     independent: bool = False  # sources that look like copies are separate runs
     # Tables only
-    columns: dict[str, Names] = {}  # our name -> theirs; none to ignore a column
-    arms: Names = []  # the columns of a wide table
-    scored: Names = []  # the statuses that count
-    where: dict[str, Names] = {}
+    columns: dict[str, Names] = Field({})  # our name -> theirs; none to ignore a column
+    arms: Names = Field([])  # the columns of a wide table
+    scored: Names = Field([])  # the statuses that count
+    where: dict[str, Names] = Field({})
     sheet: str | None = None
     encoding: Encoding = "utf-8-sig"
 
@@ -70,16 +61,5 @@ class Options(BaseModel):
         return columns
 
     @classmethod
-    def of(cls, given: Mapping[str, Any]) -> Self:
-        if wrong := sorted(given.keys() - cls.model_fields.keys()):
-            name = wrong[0]
-            raise BadInput(f"There is no option `{name}`; {suggestion(name, cls.model_fields)}")
-        try:
-            return cls(**{name: value for name, value in given.items() if value is not None})
-        except ValidationError as error:
-            raise BadInput(
-                "\n".join(
-                    f"Option `{each['loc'][0]}`: {each['msg'].removeprefix('Value error, ')}"
-                    for each in error.errors()
-                )
-            ) from None
+    def of(cls, given: dict[str, Any]) -> Self:
+        return validated(cls, given, "Options")

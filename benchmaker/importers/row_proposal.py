@@ -3,6 +3,7 @@
 import json
 import re
 from collections.abc import Iterable, Iterator
+from dataclasses import replace
 from pathlib import Path
 from statistics import median
 from typing import Any, NamedTuple
@@ -11,7 +12,7 @@ from benchmaker.errors import BadInput
 from benchmaker.importers.files import quoted
 from benchmaker.importers.row_tasks import HASH, Settings, holds_out, tables_at
 from benchmaker.importers.row_templates import Fields, is_blank
-from benchmaker.importers.rows import Layout, Row, first_record
+from benchmaker.importers.rows import Row, first_record
 from benchmaker.spec.sources import TaskSource
 from benchmaker.spec.task import Task
 from benchmaker.spec.validation import validated
@@ -29,6 +30,7 @@ _ANSWERS = ["expected", "correct", "gold", "truth", "ideal", "reference", "answe
 _ANSWERS += ["target", "label", "output", "solution", "response", "intent", "class", "category"]
 _ABOUT_ONE = {"id", "no", "number", "type", "index", "idx", "length", "count", "format"}
 _NOT_THE_KEY = {"incorrect", "wrong", "actual", "model", "predicted", "is", "was"}
+_NEITHER = {*_NOT_THE_KEY, "context", "notes"}  # the key, nor the input by itself
 _ALSO_GIVEN = re.compile(
     r"context|passage|input|choices|options|((option|choice|answer)_?)?[a-h]|(option|choice)_?\d"
 )
@@ -72,14 +74,7 @@ class BareTable(TaskSource):
 def propose(source: str, written_as: str, option: str, **reading: str) -> Proposal:
     """`reading` holds any `sheet` and `encoding`."""
     given = validated(Settings, {"rows": source, **reading}, source)
-    layout = Layout(
-        (),
-        [*_INPUTS, *_ANSWERS, "id"],
-        fewest=2,
-        option=option,
-        sheet=given.sheet,
-        encoding=given.encoding,
-    )
+    layout = replace(given.layout, likely=[*_INPUTS, *_ANSWERS, "id"], fewest=2, option=option)
     tables = [rows.values() for _, rows in tables_at(source, Path(), layout)]
     names = Fields(next(iter(tables[0]))).names
     rows = [
@@ -159,11 +154,7 @@ def _input_and_key(names: list[str], rows: list[Row]) -> tuple[str | None, str |
     if len(usable) == len(rest) == 2 and all(n.count("_") < 3 and n[0] != "_" for n in rest):
         short, long = sorted((median(len(row[name]) for row in rows), name) for name in rest)
         return (long[1], short[1]) if long[0] > 2 * short[0] else (None, None)
-    if (
-        len(usable) <= 2
-        and len(rest) == 1
-        and not _has(rest[0], {*_NOT_THE_KEY, "context", "notes"})
-    ):
+    if len(usable) <= 2 and len(rest) == 1 and not _has(rest[0], _NEITHER):
         asked, key = (asked, rest[0]) if asked else (rest[0], key)
     # The place of the right choice may count from 0 or from 1.
     placed = key and any(map(_ALSO_GIVEN.fullmatch, set(names) - {"context", "passage", "input"}))
@@ -187,28 +178,22 @@ def _grading(key: str, cells: list[Any]) -> tuple[dict[str, Any], str, list[str]
     """The fields that grade, how in words, and the form that the prompt must ask both arms for."""
     answers = [str(each).strip() for c in cells for each in (c if isinstance(c, list) else [c])]
     distinct = sorted(set(answers))
-    has_commas = any("," in each for each in distinct)
     if sum(len(each.split()) > _MOST_WORDS for each in answers) > len(answers) / 20:
         statement = "The reply reaches the same answer as the expected output."
         grading = {"statements": [statement], "expected_output": _field(key)}
         return grading, "which is prose, so a judge compares each reply with it", []
-    if distinct and all(isinstance(c, str) and _NUMBER.fullmatch(c.strip()) for c in cells):
+    texts = [cell.strip() if isinstance(cell, str) else "" for cell in cells]
+    if texts and all(map(_NUMBER.fullmatch, texts)):
         name, how, request = "numeric_answer", "compared as a number", "End with the number."
-    elif has_commas and all(
-        isinstance(c, str) and _WITH_A_COMMA.fullmatch(c.strip()) for c in cells
-    ):
+    elif any("," in each for each in texts) and all(map(_WITH_A_COMMA.fullmatch, texts)):
         name, how = "numeric_answer", "compared as a number whose comma is a decimal one"
         request, key = "End with the number, with a decimal point.", f"{key} | replace(',', '.')"
     else:
-        name, how, request = (
-            "exact_answer",
-            "which a reply must match",
-            "Reply with the answer alone.",
-        )
-    if 1 < len(distinct) <= min(_MOST_LABELS, len(cells) / 2) and (
-        name == "exact_answer" and all(_words(each) == each for each in distinct)
-    ):
-        request = f"Reply with one of these alone: {', '.join(distinct)}"
+        name, how = "exact_answer", "which a reply must match"
+        request = "Reply with the answer alone."
+        are_labels = 1 < len(distinct) <= min(_MOST_LABELS, len(cells) / 2)
+        if are_labels and all(_words(each) == each for each in distinct):
+            request = f"Reply with one of these alone: {', '.join(distinct)}"
     return {"checks": [{"name": name, "args": {"answer": _field(key)}}]}, how, [request]
 
 

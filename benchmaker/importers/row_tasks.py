@@ -6,6 +6,7 @@ import re
 import unicodedata
 from collections import Counter, defaultdict
 from collections.abc import Iterable, Iterator
+from dataclasses import replace
 from pathlib import Path, PurePosixPath
 from typing import Any, NamedTuple
 from urllib.parse import unquote
@@ -26,59 +27,15 @@ from benchmaker.spec.validation import OneOrMore, Problems, Strict, validated
 from benchmaker.startup import without_collecting_garbage
 from benchmaker.words import listed
 
-# The files of a data set on the Hugging Face hub.
-
-PREFIX = "hf://"
+MAX_ROWS = 1_000_000
+HASH = "row_hash"  # a field of every row
+_SENT = ("system", "prompt", "turns", "files")
+_MOST_PROBLEMS = 10
 _ADDRESS = re.compile(
     r"hf://datasets/([\w.-]+/[\w.-]+)(?:@(refs/(?:convert/\w+|pr/\d+)|[^/]+))?(?:/(.*))?"
 )
 _TABLES = (".parquet", ".csv", ".tsv", ".jsonl", ".json", ".xlsx")
 _NOT_ROWS = ("dataset_info.json", "dataset_infos.json", "dataset_dict.json", "state.json")
-
-
-def files_at(address: str) -> list[Path]:
-    """`hf://datasets/OWNER/NAME`, then any `@REVISION`, then any file or glob within the set."""
-    from huggingface_hub import list_repo_files, snapshot_download
-
-    if not (parts := _ADDRESS.fullmatch(address)):
-        raise BadInput(f"`{address}` is no data set; write hf://datasets/OWNER/NAME.")
-    name, revision, pattern = parts.groups()
-    revision = revision and unquote(revision)
-    try:
-        listed = [] if pattern else list_repo_files(name, repo_type="dataset", revision=revision)
-        pattern = pattern or _only_part(listed, address.rstrip("/"))
-        folder = snapshot_download(
-            name, repo_type="dataset", revision=revision, allow_patterns=pattern
-        )
-    except BadInput:
-        raise
-    except Exception as error:  # the hub's errors share no base with its HTTP library's
-        raise BadInput(
-            f"{name} could not be fetched ({type(error).__name__}); check the name and the "
-            "connection, log in with `hf auth login` if it is gated, or name a downloaded file."
-        ) from None
-    if not (files := sorted(file for file in Path(folder).glob(pattern) if file.is_file())):
-        raise BadInput(f"{name} has no file `{pattern}`; leave the file out to see what it has.")
-    return files
-
-
-def _only_part(files: Iterable[str], address: str) -> str:
-    """The set's only table, or else its only test split. A split may lie in several shards."""
-    tables = [
-        f for f in map(PurePosixPath, files) if f.suffix in _TABLES and f.name not in _NOT_ROWS
-    ]
-    parts = sorted({re.sub(r"(-\d+-of-\d+[^.]*|(?<=/)\d{4,})(?=\.)", "*", str(f)) for f in tables})
-    tests = [part for part in parts if re.search(r"(?<![a-z])test(?![a-z])", part)]
-    if len(tests or parts) != 1:
-        choices = f"one of {quoted(tests or parts, 20)}" if parts else "a table, but it has none"
-        raise BadInput(f"{address} needs a `/` and then {choices}.")
-    return (tests or parts)[0]
-
-
-MAX_ROWS = 1_000_000
-HASH = "row_hash"  # a field of every row
-_SENT = ("system", "prompt", "turns", "files")
-_MOST_PROBLEMS = 10
 
 
 class _Not(Strict):
@@ -95,6 +52,12 @@ class Settings(Strict):
     columns: tuple[str, ...] = ()  # of a table with no header
     sheet: str | None = None
     encoding: Encoding = "utf-8-sig"
+
+    @property
+    def layout(self) -> Layout:
+        return Layout(
+            columns=self.columns, sheet=self.sheet, encoding=self.encoding, option="{}: {}"
+        )
 
 
 class Case(NamedTuple):
@@ -126,10 +89,8 @@ def read_block(block: dict[str, Any], benchmark: Path, defaults: Defaults) -> li
             names_in(value)
     problems.raise_any()
     cases = list(_cases(settings, written, benchmark))
-    if wrong := sorted(
-        set(re.findall(r"\{\{-?\s*(\w+)", repr(defaults.values))) & cases[0].fields.keys()
-    ):
-        name = wrong[0]
+    in_defaults = set(re.findall(r"\{\{-?\s*(\w+)", repr(defaults.values)))
+    if name := min(in_defaults & cases[0].fields.keys(), default=None):
         raise BadInput(
             f"{benchmark}: defaults: are not filled in from a row, so `{name}` would stay as it is "
             "written; move that field into the `rows:` block."
@@ -160,8 +121,8 @@ def tables_at(
 
 
 def _files(entry: str, folder: Path) -> list[Path]:
-    if entry.startswith(PREFIX):
-        return files_at(entry)
+    if entry.startswith("hf://"):
+        return _files_on_hub(entry)
     if (path := folder / os.path.expanduser(entry)).is_file():
         return [path.resolve() if ".." in path.parts else path]
     matches = [folder / name for name in sorted(glob.glob(entry, root_dir=folder, recursive=True))]
@@ -174,13 +135,7 @@ def _files(entry: str, folder: Path) -> list[Path]:
 
 def _cases(settings: Settings, written: dict[str, Any], benchmark: Path) -> Iterator[Case]:
     used = sorted((names_in(written) | set(settings.where)) - {HASH})
-    layout = Layout(
-        used,
-        columns=settings.columns,
-        sheet=settings.sheet,
-        encoding=settings.encoding,
-        option="{}: {}",
-    )
+    layout = replace(settings.layout, needed=used)
     count = 0
     for file, rows in tables_at(settings.rows, benchmark.parent, layout):
         if (count := count + len(rows)) > MAX_ROWS:
@@ -345,3 +300,45 @@ def _tasks(
             )
     problems.raise_any()
     return tasks
+
+
+# The files of a data set on the Hugging Face hub.
+
+
+def _files_on_hub(address: str) -> list[Path]:
+    """`hf://datasets/OWNER/NAME`, then any `@REVISION`, then any file or glob within the set."""
+    from huggingface_hub import list_repo_files, snapshot_download
+
+    if not (parts := _ADDRESS.fullmatch(address)):
+        raise BadInput(f"`{address}` is no data set; write hf://datasets/OWNER/NAME.")
+    name, revision, pattern = parts.groups()
+    revision = revision and unquote(revision)
+    try:
+        listed = [] if pattern else list_repo_files(name, repo_type="dataset", revision=revision)
+        pattern = pattern or _only_part(listed, address.rstrip("/"))
+        folder = snapshot_download(
+            name, repo_type="dataset", revision=revision, allow_patterns=pattern
+        )
+    except BadInput:
+        raise
+    except Exception as error:  # the hub's errors share no base with its HTTP library's
+        raise BadInput(
+            f"{name} could not be fetched ({type(error).__name__}); check the name and the "
+            "connection, log in with `hf auth login` if it is gated, or name a downloaded file."
+        ) from None
+    if not (files := sorted(file for file in Path(folder).glob(pattern) if file.is_file())):
+        raise BadInput(f"{name} has no file `{pattern}`; leave the file out to see what it has.")
+    return files
+
+
+def _only_part(files: Iterable[str], address: str) -> str:
+    """The set's only table, or else its only test split. A split may lie in several shards."""
+    tables = [
+        f for f in map(PurePosixPath, files) if f.suffix in _TABLES and f.name not in _NOT_ROWS
+    ]
+    parts = sorted({re.sub(r"(-\d+-of-\d+[^.]*|(?<=/)\d{4,})(?=\.)", "*", str(f)) for f in tables})
+    tests = [part for part in parts if re.search(r"(?<![a-z])test(?![a-z])", part)]
+    if len(tests or parts) != 1:
+        choices = f"one of {quoted(tests or parts, 20)}" if parts else "a table, but it has none"
+        raise BadInput(f"{address} needs a `/` and then {choices}.")
+    return (tests or parts)[0]

@@ -11,8 +11,6 @@ from benchmaker.errors import BadInput
 from benchmaker.importers.files import quoted
 from benchmaker.spec.templates import Template
 
-# The names by which templates know a table's columns.
-
 # Jinja gives these words a meaning of its own.
 _RESERVED = {"true", "false", "none", "not", "self", "loop"}
 
@@ -26,6 +24,8 @@ def snake_case(column: str) -> str:
 
 
 class Fields:
+    """The names by which templates know a table's columns."""
+
     def __init__(self, columns: Iterable[str]) -> None:
         self._columns = list(columns)
         self._meanings = defaultdict(list)

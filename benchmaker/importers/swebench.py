@@ -40,11 +40,9 @@ def read(path: Path, report: dict[str, Any]) -> Iterator[Record]:
     named = match.groupdict() if (match := _OUR_NAME.fullmatch(path.stem)) else {}
     outcomes = {task: listed for listed in _OUTCOMES for task in report.get(listed, [])}
     origin = identity(path.name, report)
-    resolved_count, submitted = report.get("resolved_instances"), report.get("submitted_instances")
-    means = (
-        {"resolved": resolved_count / submitted} if submitted and resolved_count is not None else {}
-    )
-    totals = Totals("SWE-bench's share of submitted instances resolved", means)
+    count, submitted = report.get("resolved_instances"), report.get("submitted_instances")
+    share = count / submitted if submitted and count is not None else None
+    totals = Totals("SWE-bench's share of submitted instances resolved", {"resolved": share})
     for task, listed in outcomes.items():
         status, resolved = _OUTCOMES[listed]
         error = (report.get("failure_reasons") or {}).get(task)

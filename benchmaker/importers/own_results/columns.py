@@ -36,18 +36,9 @@ _SYNONYMS = {
     "error": "error_message exception",
 }
 # These name the arm only where one of their values is a baseline's name.
-_ARMS_AT_TIMES = {
-    "group",
-    "mode",
-    "setting",
-    "method",
-    "system",
-    "agent",
-    "harness",
-    "skill",
-    "run",
-}
-_ARMS_AT_TIMES |= {"experiment", "version", "strategy", "approach"}
+_ARMS_AT_TIMES = (
+    "group mode setting method system agent harness skill run experiment version strategy approach"
+)
 _PASSES = ("pass", "passed", "resolved", "correct", "solved")
 
 
@@ -88,7 +79,8 @@ def assign(frame: pd.DataFrame, options: Options) -> dict[str, list[str]]:
         free = [column for column in frame.columns if column not in taken]
         found = candidates(free, ours)
         if ours == "arm" and not found:
-            found = _holding_a_baseline(frame, [c for c in free if key(c) in _ARMS_AT_TIMES])
+            possible = [column for column in free if key(column) in _ARMS_AT_TIMES.split()]
+            found = _holding_a_baseline(frame, possible)
         if ours in chosen or not found:
             continue
         if ours == "arm" and key(found[0]) != "arm":
@@ -116,9 +108,8 @@ def _holding_a_baseline(frame: pd.DataFrame, columns: list[str]) -> list[str]:
 def _task(frame: pd.DataFrame, found: list[str], arm: list[str]) -> list[str]:
     """Among columns that could name the task: not a row's own id, and not a whole suite."""
     if arm and len(frame[arm].drop_duplicates()) > 1:
-        found = [c for c in found if frame[[c, *arm]].drop_duplicates()[c].duplicated().any()] or [
-            found[0]
-        ]
+        shared = [c for c in found if frame[[c, *arm]].drop_duplicates()[c].duplicated().any()]
+        found = shared or found[:1]
     first, *others = found
     if arm:
         ids = [c for c in others if key(c) not in NAMES["prompt"] and key(c) != "id"]

@@ -19,13 +19,10 @@ BLANK |= {"#n/a", "#div/0!", "#value!", "\\n"}
 NO_SCORE = {"error", "errored", "skip", "skipped", "missing", "pending", "cancelled", "not run"}
 
 _FIX = "correct it, or ignore the column with `--column {}=`."
+_GIVE_A_SCALE = "give the scale, like `--scale 100` or `--scale 1..5`"
 _NUMBER = r"[-+]?(?:[0-9]+\.?[0-9]*|\.[0-9]+)(?:[eE][-+]?[0-9]+)?"
 _DECIMALS = r"[0-9]+(?:e[-+]?[0-9]+)?$"
 _GROUPED = r"[1-9][0-9]{0,2}(?:%s[0-9]{3})+"
-
-
-class BadRow(BadInput):
-    """Its message starts with the row, which the name of the file is put before."""
 
 
 def per_value(cells: pd.Series, convert: Callable[[pd.Series], pd.Series]) -> pd.Series:
@@ -39,7 +36,7 @@ def per_value(cells: pd.Series, convert: Callable[[pd.Series], pd.Series]) -> pd
 
 def refuse(cells: pd.Series, wrong: pd.Series, why: str) -> NoReturn:
     row, value = next(iter(cells[wrong].items()))
-    raise BadRow(f"row {row}, column {quoted([cells.name])}: {quoted([value])} {why}")
+    raise BadInput(f"row {row}, column {quoted([cells.name])}: {quoted([value])} {why}")
 
 
 def _words(cells: pd.Series) -> pd.Series:
@@ -160,12 +157,8 @@ def scores(cells: pd.Series, scale: tuple[float, float]) -> pd.Series:
         if (outside := (found < -1e-9) | (found > 1 + 1e-9)).any():
             seen = figures.dropna()
             span = f" (these run from {seen.min():g} to {seen.max():g})" if len(seen) else ""
-            refuse(
-                values,
-                outside,
-                f"is outside the range of scores, {worst:g} to {best:g}{span}; "
-                "give the scale, like `--scale 100` or `--scale 1..5`.",
-            )
+            why = f"is outside the range of scores, {worst:g} to {best:g}{span}"
+            refuse(values, outside, f"{why}; {_GIVE_A_SCALE}.")
         return found.clip(0, 1) + 0.0  # never -0
 
     return per_value(cells, convert)
@@ -187,7 +180,7 @@ def score_of(value: Any, scale: tuple[float, float], place: str) -> float | None
     worst, best = scale
     if not -1e-9 <= (score := (value - worst) / (best - worst)) <= 1 + 1e-9:
         raise BadInput(
-            f"{place}: the score {value:g} is outside the range {worst:g} to {best:g}; give the "
-            "scale, like `--scale 100` or `--scale 1..5`, or choose another `--metric`."
+            f"{place}: the score {value:g} is outside the range {worst:g} to {best:g}; "
+            f"{_GIVE_A_SCALE}, or choose another `--metric`."
         )
     return min(max(0.0, score), 1.0)

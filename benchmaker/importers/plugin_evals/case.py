@@ -20,8 +20,6 @@ from benchmaker.spec.tree import CLUTTER, MAX_BYTES, Tree
 from benchmaker.spec.validation import OneOrMore, Strict, validated
 from benchmaker.workspace.files import list_files, read_file
 
-# A case's folder as plain settings: `prompt.md`, `case.yaml` and `graders/*.md`, joined.
-
 MAX_DEPTH = 3  # of the folders that group cases
 
 _FRONT_MATTER = re.compile(r"\A\s*---[ \t]*\n(.*?)^---[ \t]*$", re.S | re.M)
@@ -87,6 +85,7 @@ def suite_of(plugin: Path) -> Path:
 
 
 def read_case(folder: Path) -> Case:
+    """`prompt.md`, `case.yaml` and `graders/*.md`, joined."""
     given: dict[str, Any] = {}
     if (file := folder / "case.yaml").is_file():
         given = _mapping(read_yaml(file), file)

@@ -2,6 +2,7 @@
 
 import re
 from collections.abc import Iterator
+from functools import partial
 from itertools import filterfalse
 from pathlib import Path
 from statistics import fmean
@@ -44,12 +45,10 @@ def read(path: Path, document: Json) -> Iterator[Record]:
     if document.get("partial"):
         notes.append(f"The suite stopped early: {document.get('partialReason')}.")
     for side in _ARMS:
-        for found in _arm(document, side):
-            found.note = " ".join(notes)
-            yield found
+        yield from _arm(document, side, " ".join(notes))
 
 
-def _arm(document: Json, side: str) -> Iterator[Record]:
+def _arm(document: Json, side: str, note: str) -> Iterator[Record]:
     suite, (arm, stored) = document.get("suite") or {}, _ARMS[side]
     means = [(case.get("aggregates") or {}).get(stored) for case in document["cases"]]
     known = [mean for mean in means if mean is not None]
@@ -58,6 +57,8 @@ def _arm(document: Json, side: str) -> Iterator[Record]:
     )
     version = ", ".join(str(one.get("version") or "") for one in suite.get("plugins") or ())
     traits = {"arm": arm} | ({"version": version} if side == "with" and version else {})
+    date = document.get("startedAt")
+    record_of = partial(Record, traits=traits, note=note, totals=totals, date=date)
     for case in filterfalse(_asks_only_for_use, document["cases"]):
         graders, unfair = _graders(case), _unfair(case)
         runs: list[Json] = list(case["arms"].get(side) or ())
@@ -71,20 +72,9 @@ def _arm(document: Json, side: str) -> Iterator[Record]:
                 "prompt": case.get("promptMarkdown"),
                 "activated": _activated(run, graders) if side == "with" else None,
             }
-            date = document.get("startedAt")
             origin = identity(date, case.get("dir"), case["name"], arm, number)
             question = identity(case.get("promptMarkdown"))
-            scores = {"score": score}
-            yield Record(
-                case["name"],
-                origin,
-                row,
-                scores,
-                traits,
-                question=question,
-                totals=totals,
-                date=date,
-            )
+            yield record_of(case["name"], origin, row, {"score": score}, question=question)
 
 
 def _graders(case: Json) -> dict[str, Json]:

@@ -2,9 +2,13 @@
 
 from collections.abc import Iterator
 from pathlib import Path
-from typing import Any
+from typing import Annotated, Any, Literal
+
+from pydantic import Field, NonNegativeInt, PositiveFloat
 
 from benchmaker.errors import BadInput
+from benchmaker.grading.patterns import from_javascript
+from benchmaker.importers.plugin_evals.activation import needs_the_skill
 from benchmaker.importers.plugin_evals.case import (
     Case,
     cases_in,
@@ -16,20 +20,78 @@ from benchmaker.importers.plugin_evals.case import (
     scaffolded,
     suite_of,
 )
-from benchmaker.importers.plugin_evals.graders import (
-    RUN_IT_THERE,
-    Grader,
-    as_check,
-    as_statement,
-    scored_among,
-)
 from benchmaker.spec.checks import Check
 from benchmaker.spec.mcp import CONFIGURATION, MANIFESTS, names_in, read_mocks
 from benchmaker.spec.reading import read_bytes
 from benchmaker.spec.sources import TaskSource
 from benchmaker.spec.task import Task
 from benchmaker.spec.tree import File, Tree, read_tree
-from benchmaker.spec.validation import Problems, validated
+from benchmaker.spec.validation import Problems, Strict, errors_of, validated
+
+_RUN_IT_THERE = "run it with `claude plugin eval`, and give the results to `benchmaker report`"
+MAX_REFERENCE = 20_000  # characters of a reference answer
+
+_WITHIN = {
+    "last_message": "reply",
+    "trace": "trace",
+    "files": "new_paths",
+    "mock_calls": "mock_calls",
+}
+
+
+class Call(Strict):
+    tool: str
+    input_match: str | None = None
+
+    @classmethod
+    def from_shorthand(cls, given: Any) -> Any:
+        return {"tool": given} if isinstance(given, str) else given
+
+    @property
+    def args(self) -> dict[str, Any]:
+        return {"tool": self.tool, "input": self.input_match and from_javascript(self.input_match)}
+
+
+class Target(Strict):
+    source: Literal["last_message", "trace", "files", "file", "mock_calls"] = "last_message"
+    path: str | None = None
+
+    @classmethod
+    def from_shorthand(cls, given: Any) -> Any:
+        return {"source": given} if isinstance(given, str) else given
+
+
+class Grader(Strict):
+    name: str | None = None
+    type: Literal["regex", "tool_used", "tool_order", "file_exists", "llm", "baseline"]
+    description: str | None = None
+    weight: PositiveFloat = 1
+    arm: Literal["with-only", "both"] | None = None
+    pattern: str | None = None
+    flags: str = ""
+    match: Annotated[str, Field(pattern=r"^(contains|not_contains|count:\s*\d+)$")] = "contains"
+    target: Target = Target()
+    tool: str | None = None
+    input_match: str | None = None
+    min: NonNegativeInt | None = None
+    max: NonNegativeInt | None = None
+    before: Call | None = None
+    after: Call | None = None
+    path: str | None = None
+    exists: bool = True
+    criteria: str | None = None
+    focus: Target = Target()
+    baseline_file: str | None = None
+
+    @property
+    def always_passes(self) -> bool:
+        """As one does that is there only to count calls."""
+        return self.type == "tool_used" and self.min == 0 and self.max is None
+
+    def needs(self, key: str) -> Any:
+        if not (value := getattr(self, key)):
+            raise ValueError(f"a `{self.type}` grader needs `{key}`; add it")
+        return value
 
 
 class PluginCases(TaskSource):
@@ -48,17 +110,16 @@ class PluginCases(TaskSource):
         return cases_in(folder) or [folder]
 
     def read(self, path: Path, given: Any) -> list[Task]:
-        problems, case = Problems(), read_case(path)
-        with problems.gathering(f"{path}: "):
+        case = read_case(path)
+        with errors_of(path):
             return [_task(case, path)]
-        raise BadInput("\n".join(problems))
 
 
 def _task(case: Case, folder: Path) -> Task:
     graders = [validated(Grader, one, f"grader `{one.get('name')}`") for one in case.graders]
     if not graders:
         raise BadInput("has no grader; add one in graders/.")
-    if not (scored := scored_among(graders)):
+    if not (scored := _scored_among(graders)):
         raise BadInput(
             "its graders ask only whether the plugin was used, which no baseline can pass; add "
             "one that grades the outcome, or measure that with `benchmaker triggers`."
@@ -72,7 +133,7 @@ def _task(case: Case, folder: Path) -> Task:
         # One that only declares servers is there to give the mocks their names.
         stub = read_tree(folder / name) if (folder / name).is_dir() else Tree()
         if not names_in(stub) or stub.files.keys() - {CONFIGURATION, *MANIFESTS, "README.md"}:
-            raise BadInput(f"plugins: an arm has one plugin, so not `{name}`; {RUN_IT_THERE}.")
+            raise BadInput(f"plugins: an arm has one plugin, so not `{name}`; {_RUN_IT_THERE}.")
         names |= names_in(stub)
     mocks = read_mocks(layers or [home / "mocks"], names)
     problems, checks, statements = Problems(), [], []
@@ -80,9 +141,9 @@ def _task(case: Case, folder: Path) -> Task:
         with problems.gathering(f"grader `{grader.name}`: "):
             try:
                 if grader.type in ("llm", "baseline"):
-                    statements.append(as_statement(grader, folder))
+                    statements.append(_as_statement(grader, folder))
                 else:
-                    checks.append(validated(Check, as_check(grader), grader.type))
+                    checks.append(validated(Check, _as_check(grader), grader.type))
             except ValueError as error:
                 raise BadInput(f"{error}.") from None
     problems.raise_any()
@@ -106,21 +167,15 @@ def _task(case: Case, folder: Path) -> Task:
 
 def _settings_of(plugin: Path) -> Tree:
     """The files that may name its servers."""
-    files = (
-        file
-        for pattern in (CONFIGURATION, *MANIFESTS, "*mcp*.json")
-        for file in plugin.glob(pattern)
-    )
+    patterns = (CONFIGURATION, *MANIFESTS, "*mcp*.json")
+    files = (file for pattern in patterns for file in plugin.glob(pattern))
     return Tree({file.relative_to(plugin).as_posix(): File(read_bytes(file)) for file in files})
 
 
 def _files(case: Case, folder: Path, plugin: Path) -> Tree:
-    files = Tree()
+    files, home = Tree(), folder.resolve()
     for name in case.add_dirs:
-        if (place := inside(folder, name, "add_dirs")) in (
-            home := folder.resolve(),
-            home / "graders",
-        ):
+        if (place := inside(folder, name, "add_dirs")) in (home, home / "graders"):
             raise BadInput(f"add_dirs: `{name}` holds the graders; move the files to a folder.")
         files |= read_tree(place).under(place.relative_to(home).as_posix())
     if case.scaffold_script:
@@ -158,3 +213,55 @@ def _remarks(
         names = ", ".join(case.env)
         yield f"`env` is not set for the agent; export {names}, and list that in the model's `env`."
     yield from (f"`{key}` is no setting of a case, and is not read." for key in case.unknown)
+
+
+# A case's graders as checks and statements.
+
+
+def _scored_among(graders: list[Grader]) -> list[Grader]:
+    """Those that count in both arms. The others would give any plugin an uplift."""
+    fair = [one for one in graders if not needs_the_skill(one.type, one.model_dump())]
+    fair = [one for one in fair if one.arm != "with-only" and not one.always_passes]
+    return [one for one in fair if one.tool != "Skill" or one.arm == "both"] or fair
+
+
+def _as_statement(grader: Grader, folder: Path) -> dict[str, Any]:
+    if grader.type == "llm":
+        text = f"The answer passes this rubric:\n\n{grader.needs('criteria')}"
+    else:
+        said = messages_in(inside(folder, grader.needs("baseline_file"), "baseline_file"))
+        reference = "\n\n".join(words for role, words in said if role == "assistant")
+        text = (
+            "The answer meets these criteria at least as well as the reference answer does."
+            f"\n\nCriteria:\n{grader.needs('criteria')}"
+            f"\n\n<reference>\n{reference[-MAX_REFERENCE:]}\n</reference>"
+        )
+    return {"text": text, **_shared(grader, grader.focus)}
+
+
+def _as_check(grader: Grader) -> dict[str, Any]:
+    shared = _shared(grader, grader.target)
+    if grader.type == "file_exists":
+        args = {"path": grader.needs("path")}
+        return {"name": "file_exists", "args": args, "negate": not grader.exists, **shared}
+    if grader.type == "tool_order":
+        args = {end: grader.needs(end).args for end in ("before", "after")}
+        return {"name": "tool_order", "args": args, **shared}
+    if grader.type == "tool_used":
+        args = Call(tool=grader.needs("tool"), input_match=grader.input_match).args
+        args |= {"min": grader.min, "max": grader.max}
+        return {"name": "tool_used", "args": args, **shared}
+    times = grader.match.partition(":")[2].strip()
+    args = {
+        "pattern": from_javascript(grader.needs("pattern"), grader.flags),
+        "times": int(times) if times else None,
+        "within": _WITHIN.get(grader.target.source),
+    }
+    negate = grader.match == "not_contains"
+    return {"name": "pattern_found", "args": args, "negate": negate, **shared}
+
+
+def _shared(grader: Grader, target: Target) -> dict[str, Any]:
+    if target.source == "file" and not target.path:
+        raise ValueError("`source: file` needs a `path`; add it")
+    return {"label": grader.name, "weight": grader.weight, "file": target.path}

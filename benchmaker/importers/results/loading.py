@@ -12,7 +12,7 @@ from benchmaker.errors import BadInput
 from benchmaker.importers import benchflow, harbor, inspect_ai, lm_eval, swebench
 from benchmaker.importers.files import json_lines, quoted, read_json, reading, subfolders
 from benchmaker.importers.options import Options
-from benchmaker.importers.own_results import frames
+from benchmaker.importers.own_results import mapping
 from benchmaker.importers.plugin_evals import results as plugin_evals
 from benchmaker.importers.promptfoo import results as promptfoo
 from benchmaker.importers.results import assembly, combine
@@ -20,19 +20,119 @@ from benchmaker.importers.results.record import Record
 from benchmaker.importers.skill_creator import results, summary
 from benchmaker.importers.source import Source, parse
 
-# Which tool wrote a file or a folder, told from its contents, and the records that it holds.
-
 MAX_DEPTH = 5  # of folders searched below a source
 _OF_FILES = (inspect_ai, promptfoo, lm_eval, swebench, summary, plugin_evals)
 _OF_FOLDERS = (harbor, benchflow, results)
+_OF_TABLES = {"columns", "arms", "scored", "where", "sheet", "encoding"}
 TOOLS = ", ".join(dict.fromkeys(tool.NAME for tool in (*_OF_FILES, *_OF_FOLDERS)))
 
 Found = Iterator[tuple[str, Path, list[Record]]]
 
 
-def records_of(source: Path, name: str) -> tuple[str, list[Record]] | None:
+def load(sources: Sequence[str | Path | pd.DataFrame], options: dict[str, Any]) -> pd.DataFrame:
+    settings = Options.of(options)
+    given = [sources] if isinstance(sources, str | Path | pd.DataFrame) else list(sources)
+    if not given:
+        raise BadInput("No source was given; name a run, a table or another tool's results.")
+    files = [parse(each) for each in given if not isinstance(each, pd.DataFrame)]
+    names = _names([each.path for each in files])
+    records: dict[str, list[Record]] = {}  # by tool
+    tables = []  # and runs
+    for source in files:
+        if found := not source.is_run and _records_of(source, names[source.path]):
+            records.setdefault(found[0], []).extend(found[1])
+        else:
+            tables.append(source)
+    alone = len(given) == 1
+    parts = _tables(tables, names, settings, alone=alone)
+    for number, frame in enumerate(given, 1):
+        if isinstance(frame, pd.DataFrame):
+            place = "The DataFrame" if alone else f"DataFrame {number}"
+            part = _finish(mapping.adopt(frame, settings, place), place, settings, alone=alone)
+            parts.append((place, part))
+    if not parts and (unused := _OF_TABLES & settings.model_dump(exclude_defaults=True).keys()):
+        raise BadInput(f"The option {quoted(sorted(unused))} is for tables, and no source is one.")
+    for tool, members in records.items():
+        part = assembly.assemble(members, settings)
+        table.describe(part, source=tool)
+        parts.append((f"the results of {tool}", table.conform(part)))
+    trials = combine.combine(parts, settings)
+    about = table.about(trials)
+    table.describe(trials, notes=[*dict.fromkeys(about.get("notes", []))])
+    if files and not about.get("name"):
+        titles = [*dict.fromkeys(each.label or names[each.path] for each in files)]
+        about["name"] = ", ".join(titles[:4]) + (", …" if titles[4:] else "")
+    return trials
+
+
+def _tables(
+    sources: list[Source], names: dict[Path, str], options: Options, *, alone: bool
+) -> list[tuple[str, pd.DataFrame]]:
+    parts = []
+    taken: dict[tuple[Path, str | None], Source] = {}
+    for source in sources:
+        name = names[source.path]
+        part = _finish(_read(source, options), name, options, alone=alone)
+        arms = set(part.arm.unique())
+        for arm in [source.label] if source.label in arms and len(arms) > 1 else arms:
+            earlier = taken.setdefault((source.path.resolve(), arm), source)
+            if earlier is not source and not options.independent:
+                raise BadInput(
+                    f"{earlier} and {source} are the same trials, which would count twice; "
+                    "check the paths."
+                )
+        if source.label:
+            part = combine.labelled(part, source.label, name)
+        parts.append((str(source.path), part))
+    return parts
+
+
+def _names(paths: list[Path]) -> dict[Path, str]:
+    """A short name for each path, which shows no more of this machine than tells them apart."""
+    parts = {
+        path: (full if path.is_dir() else full.with_suffix("")).parts[1:]
+        for path in paths
+        for full in [path.resolve()]
+    }
+    for depth in range(1, max(map(len, parts.values()), default=0) + 1):
+        names = {path: found[-depth:][0] for path, found in parts.items()}
+        if len(set(names.values())) == len(set(parts.values())):
+            return names
+    return {path: "/".join(found[-2:]) for path, found in parts.items()}
+
+
+def _read(source: Source, options: Options) -> pd.DataFrame:
+    path = source.path
+    if source.is_run:
+        from benchmaker.runner.export import read_run
+
+        trials = read_run(path)
+        if options.metric or options.columns or options.scored or options.where:
+            return mapping.adopt(trials, options, str(path))
+        return trials
+    if path.is_dir() and not (path := path / "trials.csv").is_file():
+        raise BadInput(
+            f"{source.path} is not a run, and holds no results of {TOOLS}. "
+            "Name a table by its file; of SWE-bench, give the report of the whole run."
+        )
+    return mapping.read(path, options)
+
+
+def _finish(part: pd.DataFrame, name: str, options: Options, *, alone: bool) -> pd.DataFrame:
+    if "arm" not in part:
+        only_models_differ = alone and "model" in part and part.model.nunique() > 1
+        part["arm"] = part.model if only_models_differ else name
+    if options.model:
+        part["model"] = part.model.fillna(options.model) if "model" in part else options.model
+    return table.conform(part)
+
+
+# Which tool wrote a file or a folder, told from its contents, and the records that it holds.
+
+
+def _records_of(given: Source, name: str) -> tuple[str, list[Record]] | None:
     """The tool's name and its records, or nothing where no known tool wrote the source."""
-    found = []
+    source, found = given.path, []
     if source.name in ("result.json", "benchmark.json"):
         # It may sum up its folder, whose own files say more.
         own = list(_in_file(source))
@@ -52,7 +152,7 @@ def records_of(source: Path, name: str) -> tuple[str, list[Record]] | None:
         below = place.relative_to(source).parts if source.is_dir() else ()
         trail = (source.resolve().parent.name, name, *map(_stem, below))
         for record in records:
-            record.place, record.trail = str(place), trail
+            record.place, record.trail, record.label = str(place), trail, given.label
     if not (records := [record for _, _, records in found for record in records]):
         raise BadInput(f"{source} is from {tools[0]}, but holds no trials; did the run start?")
     return tools[0], records
@@ -113,114 +213,3 @@ def _in_file(path: Path, *, named: bool = False) -> Found:
             )
         if path.suffix.lower() == ".json" and not of_lm_eval:
             raise BadInput(f"{path} is neither a list of trials nor results of {TOOLS}.")
-
-
-_OF_TABLES = {"columns", "arms", "scored", "where", "sheet", "encoding"}
-
-
-def load(sources: Sequence[str | Path | pd.DataFrame], options: dict[str, Any]) -> pd.DataFrame:
-    settings = Options.of(options)
-    given = [sources] if isinstance(sources, str | Path | pd.DataFrame) else list(sources)
-    if not given:
-        raise BadInput("No source was given; name a run, a table or another tool's results.")
-    files = [parse(each) for each in given if not isinstance(each, pd.DataFrame)]
-    names = _names([each.path for each in files])
-    records, tables = _sort(files, names)
-    alone = len(given) == 1
-    parts = _tables(tables, names, settings, alone=alone)
-    for number, frame in enumerate(given, 1):
-        if isinstance(frame, pd.DataFrame):
-            place = "The DataFrame" if alone else f"DataFrame {number}"
-            part = _finish(frames.adopt(frame, settings, place), place, settings, alone=alone)
-            parts.append((place, part))
-    if not parts and (unused := _OF_TABLES & settings.model_dump(exclude_defaults=True).keys()):
-        raise BadInput(f"The option {quoted(sorted(unused))} is for tables, and no source is one.")
-    for tool, members in records.items():
-        part = assembly.assemble(members, settings)
-        table.describe(part, source=tool)
-        parts.append((f"the results of {tool}", table.conform(part)))
-    trials = combine.combine(parts, settings)
-    about = table.about(trials)
-    table.describe(trials, notes=[*dict.fromkeys(about.get("notes", []))])
-    if files and not about.get("name"):
-        titles = [*dict.fromkeys(each.label or names[each.path] for each in files)]
-        about["name"] = ", ".join(titles[:4]) + (", …" if titles[4:] else "")
-    return trials
-
-
-def _sort(
-    sources: list[Source], names: dict[Path, str]
-) -> tuple[dict[str, list[Record]], list[Source]]:
-    """Each other tool's records, and the sources that are left: runs and tables."""
-    records: dict[str, list[Record]] = {}
-    rest = []
-    for source in sources:
-        if source.is_run or not (found := records_of(source.path, names[source.path])):
-            rest.append(source)
-            continue
-        for record in found[1]:
-            record.label = source.label
-        records.setdefault(found[0], []).extend(found[1])
-    return records, rest
-
-
-def _tables(
-    sources: list[Source], names: dict[Path, str], options: Options, *, alone: bool
-) -> list[tuple[str, pd.DataFrame]]:
-    parts = []
-    taken: dict[tuple[Path, str | None], Source] = {}
-    for source in sources:
-        name = names[source.path]
-        part = _finish(_read(source, options), name, options, alone=alone)
-        arms = set(part.arm.unique())
-        for arm in {source.label} & arms if source.label in arms and len(arms) > 1 else arms:
-            earlier = taken.setdefault((source.path.resolve(), arm), source)
-            if earlier is not source and not options.independent:
-                raise BadInput(
-                    f"{earlier} and {source} are the same trials, which would count twice; "
-                    "check the paths."
-                )
-        if source.label:
-            part = combine.labelled(part, source.label, name)
-        parts.append((str(source.path), part))
-    return parts
-
-
-def _names(paths: list[Path]) -> dict[Path, str]:
-    """A short name for each path, which shows no more of this machine than tells them apart."""
-    parts = {
-        path: (full if path.is_dir() else full.with_suffix("")).parts[1:]
-        for path in paths
-        for full in [path.resolve()]
-    }
-    for depth in range(1, max(map(len, parts.values()), default=0) + 1):
-        names = {path: found[-depth:][0] for path, found in parts.items()}
-        if len(set(names.values())) == len(set(parts.values())):
-            return names
-    return {path: "/".join(found[-2:]) for path, found in parts.items()}
-
-
-def _read(source: Source, options: Options) -> pd.DataFrame:
-    path = source.path
-    if source.is_run:
-        from benchmaker.runner.export import read_run
-
-        trials = read_run(path)
-        if options.metric or options.columns or options.scored or options.where:
-            return frames.adopt(trials, options, str(path))
-        return trials
-    if path.is_dir() and not (path := path / "trials.csv").is_file():
-        raise BadInput(
-            f"{source.path} is not a run, and holds no results of {TOOLS}. "
-            "Name a table by its file; of SWE-bench, give the report of the whole run."
-        )
-    return frames.read(path, options)
-
-
-def _finish(part: pd.DataFrame, name: str, options: Options, *, alone: bool) -> pd.DataFrame:
-    if "arm" not in part:
-        only_models_differ = alone and "model" in part and part.model.nunique() > 1
-        part["arm"] = part.model if only_models_differ else name
-    if options.model:
-        part["model"] = part.model.fillna(options.model) if "model" in part else options.model
-    return table.conform(part)

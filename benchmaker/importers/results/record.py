@@ -23,9 +23,7 @@ class Totals:
 
     name: str  # as the start of a sentence, without a path
     means: dict[str, Any]  # by metric
-    reasons: dict[str, str] = field(
-        default_factory=dict
-    )  # why ours may differ, where that is known
+    reasons: dict[str, str] = field(default_factory=dict)  # why ours may differ, if known
 
 
 @dataclass(slots=True)

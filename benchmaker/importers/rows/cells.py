@@ -13,8 +13,7 @@ import pyarrow.compute as pc
 from benchmaker.errors import BadInput
 from benchmaker.importers.files import quoted
 
-# What a caller knows of a file of rows, and which row is therefore its header.
-
+MAX_COLUMNS = 1000
 HEADER_WITHIN = 50  # rows
 CHUNK = 50_000  # rows held as Python objects at once
 
@@ -26,6 +25,8 @@ def key(name: str) -> str:
 
 @dataclass(frozen=True)
 class Layout:
+    """What a caller knows of a file of rows, and which row is therefore its header."""
+
     needed: Collection[str] = ()  # names that the header must hold
     likely: Collection[str] = ()  # names that make a row more likely to be the header
     fewest: int = 1  # of those names that mean anything, where data may hold one by chance
@@ -56,9 +57,6 @@ class Layout:
         # No row of data may displace a header that has all that is needed.
         whole = (rank for rank in ranks if rank[0] > len(known) and rank[1] > 0)
         return (best := next(whole, max(ranks))), ranks.index(best)
-
-
-MAX_COLUMNS = 1000
 
 
 def text(value: Any) -> str:

@@ -18,12 +18,16 @@ from benchmaker.errors import BadInput
 from benchmaker.importers.files import json_lines, open_text, quoted
 from benchmaker.importers.rows.cells import CHUNK, HEADER_WITHIN, Layout, as_text, key
 
-# CSV and TSV, with any separator.
-
 _NO_SEPARATOR = "\x1f"  # for a single column, whose commas need no quotes
 
 
-def read_delimited(path: Path, layout: Layout, *, verbatim: bool) -> pd.DataFrame:
+def read_grid(path: Path, layout: Layout, *, verbatim: bool) -> pd.DataFrame:
+    """A workbook, or else CSV or TSV with any separator."""
+    read = _read_excel if path.suffix.lower() in (".xlsx", ".xlsm") else _read_delimited
+    return read(path, layout, verbatim=verbatim)
+
+
+def _read_delimited(path: Path, layout: Layout, *, verbatim: bool) -> pd.DataFrame:
     """`verbatim` is for prompts: it keeps each cell's spaces and stray quotes, and takes longer."""
     with open_text(path, layout.encoding, newline=None if verbatim else "") as file:
         # Long cells are cut, as the csv module refuses them; only the header is taken from here.
@@ -35,12 +39,8 @@ def read_delimited(path: Path, layout: Layout, *, verbatim: bool) -> pd.DataFram
             )
         lines = head.splitlines(keepends=True)
         marks = "\t" if path.suffix.lower() == ".tsv" and "\t" in head else ",;\t|"
-        parses = {
-            mark: list(
-                islice(csv.reader(lines, delimiter=mark, skipinitialspace=True), HEADER_WITHIN)
-            )
-            for mark in marks
-        }
+        readers = {mark: csv.reader(lines, delimiter=mark, skipinitialspace=True) for mark in marks}
+        parses = {mark: list(islice(reader, HEADER_WITHIN)) for mark, reader in readers.items()}
         mark = max(parses, key=lambda mark: _fit(parses[mark], layout))
         if not (rows := parses[mark]):
             return pd.DataFrame()
@@ -115,7 +115,7 @@ def _has_quoted_cells(file: TextIO, path: Path, mark: str, width: int, *, spaced
 # Excel workbooks.
 
 
-def read_excel(path: Path, layout: Layout, *, verbatim: bool) -> pd.DataFrame:
+def _read_excel(path: Path, layout: Layout, *, verbatim: bool) -> pd.DataFrame:
     """`verbatim` gives a number the zeros and the percent sign that the sheet shows with it."""
     from openpyxl import load_workbook
 
