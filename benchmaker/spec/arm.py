@@ -66,9 +66,7 @@ class TextFile(Strict):
 
 def _text_or_file(given: Any) -> Any:
     """Chosen here, so that an error speaks of one form and not of both."""
-    if isinstance(given, dict):
-        if given.keys() != {"file"}:
-            raise ValueError("give a text in quotes, or `{file: PATH}`")
+    if isinstance(given, dict) and given.keys() == {"file"}:
         return TextFile(file=str(given["file"]))
     if not isinstance(given, str | int | float | TextFile):
         raise ValueError("give a text in quotes, or `{file: PATH}`")
@@ -221,8 +219,8 @@ class Arm:
         texts = {"its `system`": self.system, "its `prompt`": self.prompt and self.prompt.text}
         # A server's data may rightly hold answers, so only a hash stands for it.
         texts |= {f"its `mcp` server {one.name}": one.identity for one in self.servers}
-        written = Tree({name: File(_encoded(text)) for name, text in texts.items() if text})
-        return tuple(filter(None, (self._skill_files, self.plugin, self.files, written)))
+        files = {name: File(text.encode(errors="replace")) for name, text in texts.items() if text}
+        return tuple(filter(None, (self._skill_files, self.plugin, self.files, Tree(files))))
 
     @cached_property
     def identity(self) -> str:
@@ -261,7 +259,3 @@ class ServerTrial(Model):
     @property
     def subject_class(self) -> Any:
         return load(SERVER_TRIAL)
-
-
-def _encoded(text: str) -> bytes:
-    return text.encode(errors="replace")

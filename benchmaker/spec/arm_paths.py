@@ -13,6 +13,7 @@ from tempfile import TemporaryDirectory
 from benchmaker.errors import BadInput
 from benchmaker.git import git, users_environment
 from benchmaker.spec.tree import Tree
+from benchmaker.spec.validation import errors_of
 from benchmaker.spec.visibility import NO_KEYS, Keys, shipped_files
 
 
@@ -165,10 +166,8 @@ def _git(
 ) -> str:
     env = users_environment() | ({"GIT_INDEX_FILE": str(index)} if index else {})
     names, fine = os.fsencode("\0".join(given or ())), (0, 1, 128) if may_fail else (0,)
-    try:
+    with errors_of("ref"):
         return os.fsdecode(git(folder, *arguments, stdin=names, env=env, fine=fine))
-    except BadInput as error:
-        raise BadInput(f"ref: {error}") from None
 
 
 # An arm's `ref`: all its paths are read as they are at that git revision.
@@ -196,9 +195,8 @@ class PathsAtRef(ArmPaths):
         if repository not in self._revisions:
             scratch = self._scratch / str(len(self._revisions))
             revision = self._revisions[repository] = Revision(repository, self._ref, scratch)
-            self.keys = replace(
-                self.keys, elsewhere=self.keys.elsewhere | _then(self.keys, revision)
-            )
+            elsewhere = self.keys.elsewhere | _then(self.keys, revision)
+            self.keys = replace(self.keys, elsewhere=elsewhere)
             self.commits.append(revision.commit)
         return self._revisions[repository]
 

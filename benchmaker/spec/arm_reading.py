@@ -4,7 +4,7 @@ import os
 import re
 from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import replace
-from functools import cache, partial
+from functools import partial
 from pathlib import Path
 
 from benchmaker.errors import BadInput, suggestion
@@ -21,65 +21,6 @@ from benchmaker.spec.templates import Template
 from benchmaker.spec.tree import File, Tree, read_tree
 from benchmaker.spec.validation import Problems, validated
 from benchmaker.spec.visibility import Keys, is_kept_from_arms
-
-# An arm as long as another and of no use, to show what mere length does to a model.
-
-
-def fill_in_placebos(
-    arms: dict[str, Arm], given: Mapping[str, ArmSettings], path: Path, problems: Problems
-) -> None:
-    """`arms` are those of `given` that could be read."""
-    for name, settings in given.items():
-        with problems.gathering(f"{path}: arms.{name}: placebo: "):
-            if settings.placebo and settings.settings("placebo"):
-                raise BadInput("takes all its settings from that arm; remove the others.")
-            if settings.placebo in arms:
-                arms[name] = _placebo_for(name, arms[settings.placebo])
-            elif settings.placebo and settings.placebo not in given:
-                raise BadInput(f"no arm has that name; {suggestion(settings.placebo, arms)}")
-
-
-def _placebo_for(name: str, real: Arm) -> Arm:
-    """It reaches the model in the same ways. Scripts, hooks and settings are left out."""
-    instructions = {
-        path: File(_filler(len(file.content)).encode())
-        for path, file in (real.files.files if real.files else {}).items()
-        if is_instruction(path) and path.endswith((".md", ".mdc")) and "/skills/" not in path
-    }
-    if real.placebo_of or not (real.skills or real.system or instructions):
-        raise BadInput(f"`{real.name}` has no skill, `system` or instruction file to stand in for.")
-    return Arm(
-        name,
-        skills=tuple(map(_hollow, real.skills)),
-        delivery=real.delivery,
-        files=Tree(instructions) or None,
-        system=real.system and _filler(len(real.system.encode())),
-        prompt=real.prompt,  # it carries the task, so the two arms must share it
-        panel=real.panel,
-        placebo_of=real.name,
-    )
-
-
-def _hollow(skill: Skill) -> Skill:
-    """The front matter stays, so that an agent loads it just as often."""
-    main = as_text(skill.files.files["SKILL.md"].content, skill.path)
-    body = instructions_in(main)
-    hollow = main.rstrip().removesuffix(body) + _filler(len(body.encode()))
-    files = Tree({"SKILL.md": File(hollow.encode())})
-    text = _filler(len(skill.text.encode()))
-    return replace(Skill(skill.name, text, files, skill.path), has_only_documents=False)
-
-
-def _filler(length: int) -> str:
-    """Counted in bytes, which follow tokens better than characters do across scripts."""
-    notes = _notes()
-    return (notes * (length // len(notes) + 1))[:length]
-
-
-@cache
-def _notes() -> str:
-    return (TEMPLATES / "prompts" / "placebo.txt").read_text(encoding="utf-8") + "\n"
-
 
 _FILE_NAME = re.compile(r"(?:file://)?([\w./~-]+\.(?:md|txt|j2|jinja2?|prompt))")
 
@@ -221,3 +162,57 @@ def prompt_problems(arm: Arm, tasks: Sequence[Task]) -> Iterator[str]:
                 return
     except BadInput as error:
         yield str(error)
+
+
+# An arm as long as another and of no use, to show what mere length does to a model.
+
+
+def fill_in_placebos(
+    arms: dict[str, Arm], given: Mapping[str, ArmSettings], path: Path, problems: Problems
+) -> None:
+    """`arms` are those of `given` that could be read."""
+    for name, settings in given.items():
+        with problems.gathering(f"{path}: arms.{name}: placebo: "):
+            if settings.placebo and settings.settings("placebo"):
+                raise BadInput("takes all its settings from that arm; remove the others.")
+            if settings.placebo in arms:
+                arms[name] = _placebo_for(name, arms[settings.placebo])
+            elif settings.placebo and settings.placebo not in given:
+                raise BadInput(f"no arm has that name; {suggestion(settings.placebo, arms)}")
+
+
+def _placebo_for(name: str, real: Arm) -> Arm:
+    """It reaches the model in the same ways. Scripts, hooks and settings are left out."""
+    instructions = {
+        path: File(_filler(len(file.content)).encode())
+        for path, file in (real.files.files if real.files else {}).items()
+        if is_instruction(path) and path.endswith((".md", ".mdc")) and "/skills/" not in path
+    }
+    if real.placebo_of or not (real.skills or real.system or instructions):
+        raise BadInput(f"`{real.name}` has no skill, `system` or instruction file to stand in for.")
+    return Arm(
+        name,
+        skills=tuple(map(_hollow, real.skills)),
+        delivery=real.delivery,
+        files=Tree(instructions) or None,
+        system=real.system and _filler(len(real.system.encode())),
+        prompt=real.prompt,  # it carries the task, so the two arms must share it
+        panel=real.panel,
+        placebo_of=real.name,
+    )
+
+
+def _hollow(skill: Skill) -> Skill:
+    """The front matter stays, so that an agent loads it just as often."""
+    main = as_text(skill.files.files["SKILL.md"].content, skill.path)
+    body = instructions_in(main)
+    hollow = main.rstrip().removesuffix(body) + _filler(len(body.encode()))
+    files = Tree({"SKILL.md": File(hollow.encode())})
+    text = _filler(len(skill.text.encode()))
+    return Skill(skill.name, text, files, skill.path, has_only_documents=False)
+
+
+def _filler(length: int) -> str:
+    """Counted in bytes, which follow tokens better than characters do across scripts."""
+    notes = (TEMPLATES / "prompts" / "placebo.txt").read_text(encoding="utf-8") + "\n"
+    return (notes * (length // len(notes) + 1))[:length]

@@ -14,8 +14,6 @@ from benchmaker.spec.documents import READERS, missing_reader, suffix_of, text_i
 from benchmaker.spec.reading import as_text
 from benchmaker.spec.tree import File, Origin, Tree, read_tree
 
-# The files that a task names, read into memory under the paths that it gives them.
-
 IMAGES = (".png", ".jpg", ".jpeg", ".gif", ".webp", ".bmp", ".tif", ".tiff")
 
 

@@ -17,7 +17,7 @@ from benchmaker.resources import TEMPLATES
 from benchmaker.spec.agent import Sandboxing
 from benchmaker.spec.arm import Arm, ArmSettings
 from benchmaker.spec.arm_reading import fill_in_placebos, prompt_problems, read_arm
-from benchmaker.spec.attachments import IMAGES
+from benchmaker.spec.attachments import is_image
 from benchmaker.spec.checks import READING
 from benchmaker.spec.discovery import cannot_be_given, unfair_checks
 from benchmaker.spec.identity import identity
@@ -36,43 +36,8 @@ from benchmaker.spec.validation import OneOrMore, Problems, Strict, validated
 from benchmaker.spec.visibility import NO_KEYS, Keys, as_given
 from benchmaker.spec.worth import Worth
 
-# Finds the checks that a model could never pass, before anything is spent on them.
-
-_PLAIN_NAMES = re.compile(r"[A-Z]\w*(\|[A-Z]\w*)*")  # as Claude Code spells its tools
-
-
-def unpassable(models: Sequence[Model], tasks: Sequence[Task]) -> Iterator[str]:
-    yield from (line for model in models for line in islice(_lacking_tools(model, tasks), 1))
-    for model in (model for model in models if not model.is_agent):
-        possible = {"tool calls"} if model.traits.reports_calls else set()
-        lacking = ((t.id, need) for t in tasks for need in sorted(t.needs - possible))
-        if first := next(lacking, None):
-            yield (
-                f"models: task `{first[0]}` is graded on {first[1]}, and `{model.id}` is a chat "
-                "model, which makes none; use an agent."
-            )
-        given = ((t.id, path) for t in tasks if t.attachments for path in t.attachments.files)
-        images = (one for one in given if one[1].lower().endswith(IMAGES))
-        if not model.traits.hosted and (first := next(images, None)):
-            yield (
-                f"models: task `{first[0]}` gives the image {first[1]}, which `{model.id}` cannot "
-                "be sent; use an openai/ or anthropic/ model, or an agent."
-            )
-
-
-def _lacking_tools(model: Model, tasks: Sequence[Task]) -> Iterator[str]:
-    if not (own := model.traits.tools):
-        return
-    for task in tasks:
-        for tool in (t for check in task.checks for t in check.args.required_tools(check.negate)):
-            if _PLAIN_NAMES.fullmatch(tool) and set(own).isdisjoint(tool.split("|")):
-                yield (
-                    f"models: task `{task.id}` needs a call to `{tool}`, and `{model.id}` has only "
-                    f"{', '.join(own)}; allow for that, as in `tool: {tool}|Bash`."
-                )
-
-
 RECORDS = ".evidence"  # hidden, so that no folder or glob of tasks takes it in
+_PLAIN_NAMES = re.compile(r"[A-Z]\w*(\|[A-Z]\w*)*")  # as Claude Code spells its tools
 _ONLY_TASKS = (
     "holds tasks, and is no benchmark; run `benchmaker init` on its skill or plugin, or name it "
     "under `tasks:` in a benchmark.yaml."
@@ -285,7 +250,10 @@ def _mismatches(benchmark: Benchmark) -> Iterator[str]:
             yield f"arms.{arm.name}: task_skills: no task has an environment/skills/; use `skill`."
     for arm in benchmark.arms.values():
         yield from (f"arms.{arm.name}: prompt: {line}" for line in prompt_problems(arm, tasks))
-    yield from unpassable(benchmark.models, tasks)
+    for model in benchmark.models:
+        yield from islice(_lacking_tools(model, tasks), 1)
+        if not model.is_agent:
+            yield from _needing_an_agent(model, benchmark)
     yield from unfair_checks(list(benchmark.arms.values()), tasks)
     for model, arm in benchmark.conditions:
         yield from (f"arms.{arm.name}: {line}" for line in cannot_be_given(model, arm, tasks))
@@ -294,15 +262,43 @@ def _mismatches(benchmark: Benchmark) -> Iterator[str]:
         yield f"models: `{label}` is listed twice; give each its own `name`."
     if not benchmark.judge and (judged := [t.id for t in tasks if t.judged]):
         yield f"judge: is missing, and task `{judged[0]}` needs one; name a model."
-    for model in (model for model in benchmark.models if not model.is_agent):
-        *others, last = (f"{name}/" for name in AGENTS)
-        fix = f"which `{model.id}` is not; use {', '.join(others)} or {last}"
-        fix += ", or give it `agent: true`" if model.traits.hosted else ""
-        if in_repo := [task.id for task in tasks if task.workspace]:
-            yield f"models: repo task `{in_repo[0]}` needs an agent, {fix}."
-        if mocked := [task.id for task in tasks if task.mocks]:
-            yield f"models: the mocks of task `{mocked[0]}` need an agent, {fix}."
-        for arm in benchmark.arms.values():
-            unfound = arm.delivery == "discovered" and not model.traits.hosted
-            if arm.files or arm.plugin or arm.servers or arm.task_skills or unfound:
-                yield f"arms.{arm.name}: what it installs needs an agent, {fix}."
+
+
+def _needing_an_agent(model: Model, benchmark: Benchmark) -> Iterator[str]:
+    """What a chat model could never pass or be given."""
+    tasks, possible = benchmark.tasks, {"tool calls"} if model.traits.reports_calls else set()
+    lacking = ((task.id, need) for task in tasks for need in sorted(task.needs - possible))
+    if first := next(lacking, None):
+        yield (
+            f"models: task `{first[0]}` is graded on {first[1]}, and `{model.id}` is a chat "
+            "model, which makes none; use an agent."
+        )
+    given = ((t.id, path) for t in tasks if t.attachments for path in t.attachments.files)
+    if not model.traits.hosted and (first := next((g for g in given if is_image(g[1])), None)):
+        yield (
+            f"models: task `{first[0]}` gives the image {first[1]}, which `{model.id}` cannot "
+            "be sent; use an openai/ or anthropic/ model, or an agent."
+        )
+    *others, last = (f"{name}/" for name in AGENTS)
+    fix = f"which `{model.id}` is not; use {', '.join(others)} or {last}"
+    fix += ", or give it `agent: true`" if model.traits.hosted else ""
+    if in_repo := [task.id for task in tasks if task.workspace]:
+        yield f"models: repo task `{in_repo[0]}` needs an agent, {fix}."
+    if mocked := [task.id for task in tasks if task.mocks]:
+        yield f"models: the mocks of task `{mocked[0]}` need an agent, {fix}."
+    for arm in benchmark.arms.values():
+        unfound = arm.delivery == "discovered" and not model.traits.hosted
+        if arm.files or arm.plugin or arm.servers or arm.task_skills or unfound:
+            yield f"arms.{arm.name}: what it installs needs an agent, {fix}."
+
+
+def _lacking_tools(model: Model, tasks: Sequence[Task]) -> Iterator[str]:
+    if not (own := model.traits.tools):
+        return
+    for task in tasks:
+        for tool in (t for check in task.checks for t in check.args.required_tools(check.negate)):
+            if _PLAIN_NAMES.fullmatch(tool) and set(own).isdisjoint(tool.split("|")):
+                yield (
+                    f"models: task `{task.id}` needs a call to `{tool}`, and `{model.id}` has only "
+                    f"{', '.join(own)}; allow for that, as in `tool: {tool}|Bash`."
+                )

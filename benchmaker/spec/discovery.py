@@ -12,15 +12,14 @@ from benchmaker.spec.arm import Arm
 from benchmaker.spec.mcp import names_in
 from benchmaker.spec.model import Model
 from benchmaker.spec.repo import is_instruction
-from benchmaker.spec.skill import FRONT_MATTER, instructions_in
+from benchmaker.spec.skill import front_matter_of, instructions_in
 from benchmaker.spec.task import Task
 from benchmaker.spec.tree import Tree
 
 
 def cut_description(main: str) -> str | None:
     """What YAML drops of a description as a comment, where it is written with no quotes."""
-    front = found[1] if (found := FRONT_MATTER.match(main)) else ""
-    cut = re.search(r"^description: *[^\s\"'>|].*? (#.*)", front, re.M)
+    cut = re.search(r"^description: *[^\s\"'>|].*? (#.*)", front_matter_of(main), re.M)
     return cut[1].strip() if cut and cut[1].strip() not in description_in(main) else None
 
 
@@ -30,8 +29,7 @@ def description_in(main: str) -> str:
 
 
 def stated_description(main: str) -> str:
-    front = found[1] if (found := FRONT_MATTER.match(main)) else ""
-    parts = []
+    front, parts = front_matter_of(main), []
     for key in ("description", "when_to_use"):
         if entry := re.search(rf"^{key}:(.*(?:\n(?:[ \t].*)?$)*)", front, re.M):
             try:
@@ -50,7 +48,7 @@ def why_not_offered(files: Tree, agent: str, folder: str = "") -> str | None:
     file = files.files.get(folder + name)
     text = file.content.decode("utf-8-sig", "replace").replace("\r\n", "\n") if file else ""
     if name == "SKILL.md":
-        text = front_matter[1] if (front_matter := FRONT_MATTER.match(text)) else ""
+        text = front_matter_of(text)
     is_set = re.search(rf"(?:^|[{{,])[ \t]*{key}:[ \t]*[\"']?{value}\b", text, re.M | re.I)
     return f"`{key}: {value}` in {folder}{name}" if is_set else None
 

@@ -15,7 +15,7 @@ from benchmaker.errors import BadInput
 from benchmaker.spec.agent import Argument
 from benchmaker.spec.identity import identity
 from benchmaker.spec.reading import JsonObject, as_text, parse_yaml, read_bytes
-from benchmaker.spec.skill import FRONT_MATTER
+from benchmaker.spec.skill import FRONT_MATTER, instructions_in
 from benchmaker.spec.tree import Tree, read_tree
 from benchmaker.spec.validation import Strict, validated
 
@@ -161,9 +161,8 @@ def read_mocks(folders: Sequence[Path], names: Mapping[str, str] | None = None) 
         mocks = {tool: _mock(file, listed.get(tool, {})) for tool, file in files.items()}
         fixtures = tree.where(lambda path: "/" in path or not path.endswith((".md", _LISTING)))
         if mocks:
-            servers.append(
-                Server((names or {}).get(name) or tool_name(name), (), {}, fixtures, None, mocks)
-            )
+            called = (names or {}).get(name) or tool_name(name)
+            servers.append(Server(called, files=fixtures, mocks=mocks))
     return Mocks(tuple(servers)) if servers else None
 
 
@@ -190,8 +189,7 @@ def _mock(file: Path, listing: Json) -> Mock:
     text = as_text(read_bytes(file), file)
     front = FRONT_MATTER.match(text)
     given = (parse_yaml(front[1].encode(), file) if front else None) or {}
-    body = text[front.end() if front else 0 :].strip()
-    mock = validated(Mock, {**given, "body": body, "listing": listing}, file)
+    mock = validated(Mock, {**given, "body": instructions_in(text), "listing": listing}, file)
     if mock.type == "agent" or file.name == "_server.md":
         raise BadInput(
             f"{file}: is a mock that a model plays, which would answer each arm differently; "

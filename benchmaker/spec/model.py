@@ -118,10 +118,9 @@ class Model(AgentSettings):
         registry.traits_of(self.kind)  # refuses a class that cannot be imported
         if self.kind in ("command", "acp") and not self.command:
             raise ValueError("command: is missing; give the program and its arguments as a list")
-        if self.agent and not self.traits.hosted:
-            raise ValueError("agent: is only for a hosted model, such as openai/; remove it")
-        if self.api and not self.traits.hosted:
-            raise ValueError("api: is only for a hosted model, such as openai/; remove it")
+        if (self.agent or self.api) and not self.traits.hosted:
+            field = "agent" if self.agent else "api"
+            raise ValueError(f"{field}: is only for a hosted model, such as openai/; remove it")
         if self.headers and not self.provider:
             raise ValueError(f"headers: {self.kind}/ sends no requests of ours; remove them")
         speaks_messages = self.provider and "messages" in self.provider.apis
@@ -149,11 +148,8 @@ class Model(AgentSettings):
     @property
     def traits(self) -> Traits:
         usual = registry.traits_of(self.kind)
-        return (
-            registry.HOSTED_AGENT._replace(provider=self.kind)
-            if self.agent and usual.hosted
-            else usual
-        )
+        is_built_in = self.agent and usual.hosted
+        return registry.HOSTED_AGENT._replace(provider=self.kind) if is_built_in else usual
 
     @property
     def subject_class(self) -> Any:
@@ -188,9 +184,8 @@ class Model(AgentSettings):
     @property
     def is_opaque(self) -> bool:
         """Whether it may have changed, though nothing that we can read of it has."""
-        is_loose = self.kind in ("command", "acp") and bool(
-            self.sandbox and self.sandbox.kind == "none"
-        )
+        is_unboxed = self.sandbox is not None and self.sandbox.kind == "none"
+        is_loose = is_unboxed and self.kind in ("command", "acp")
         return (self.traits.opaque or is_loose) and self.version is None
 
     @property

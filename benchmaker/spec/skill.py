@@ -13,8 +13,6 @@ from benchmaker.spec.reading import as_text
 from benchmaker.spec.tree import File, Tree
 from benchmaker.spec.visibility import NO_KEYS, Keys, shipped_files
 
-# Which of a skill's other files follow SKILL.md in a prompt, and why the rest do not.
-
 LARGEST = 100_000  # bytes of a file that is neither a document nor under references/
 
 _ALWAYS = ("references/", "reference/")
@@ -28,6 +26,8 @@ FOR_RUNNING = "for running, which a chat model cannot do"
 
 
 class References:
+    """Which of a skill's other files follow SKILL.md in a prompt, and why the rest do not."""
+
     def __init__(self, text: str, files: Mapping[str, File], folder: Path) -> None:
         self._files, self._folder = files, folder
         self._parts = {"SKILL.md": text}
@@ -147,6 +147,10 @@ class Skill:
         return [*self.path.glob("[Ss][Kk][Ii][Ll][Ll].[Mm][Dd]"), *(self.path / n for n in own)]
 
 
+def front_matter_of(main: str) -> str:
+    return found[1] if (found := FRONT_MATTER.match(main)) else ""
+
+
 def instructions_in(main: str) -> str:
     """The text of a SKILL.md, without its front matter."""
     front_matter = FRONT_MATTER.match(main)
@@ -170,8 +174,8 @@ def read_skill(path: Path, keys: Keys = NO_KEYS) -> Skill:
     files["SKILL.md"] = files.pop(main)
     text = as_text(files["SKILL.md"].content, path if path.is_file() else path / main)
     name = path.resolve().parent.name if path.name == "SKILL.md" else path.resolve().stem
-    if front_matter := FRONT_MATTER.match(text):
-        name = named[1] if (named := _NAME.search(front_matter[1])) else name
+    if named := _NAME.search(front_matter_of(text)):
+        name = named[1]
     if not (text := instructions_in(text)):
         raise BadInput(f"{path} has no instructions; write them below the front matter.")
     found = References(text, files, path)
