@@ -91,7 +91,9 @@ def test_benchmark_json_alone(save, summary):
 @pytest.mark.parametrize("summary", OTHER_SHAPES.values(), ids=OTHER_SHAPES)
 def test_benchmark_json_in_another_shape_needs_the_gradings(save, summary):
     path = save(summary, "i/benchmark.json")
-    assert "give the iteration's folder" in refusal(path)
+    assert all("give the iteration's folder" in refusal(each) for each in (path, path.parent))
+    save(SUMMARIES["documented"], "earlier/benchmark.json")
+    assert "name one" in refusal(path.parent.parent)
     for task, arm in EXPECTED:
         save(grading(*ARMS[arm]), f"i/{task}/{arm}/grading.json")
     assert scores(load([path])) == EXPECTED

@@ -154,7 +154,8 @@ def _records_of(given: Source, name: str) -> tuple[str, list[Record]] | None:
         for record in records:
             record.place, record.trail, record.label = str(place), trail, given.label
     if not (records := [record for _, _, records in found for record in records]):
-        raise BadInput(f"{source} is from {tools[0]}, but holds no trials; did the run start?")
+        fix = summary.NO_RUNS if tools == [results.NAME] else "did the run start?"
+        raise BadInput(f"{source} is from {tools[0]}, but holds no trials; {fix}")
     return tools[0], records
 
 
@@ -198,18 +199,15 @@ def _in_file(path: Path, *, named: bool = False) -> Found:
             with reading(path, f"results of {tool.NAME}"):
                 yield tool.NAME, path, list(tool.read(path, document))
             return
-    if named:
+    if path.name == "benchmark.json" and "with_skill" in str(document):
+        yield results.NAME, path, []  # in a shape of its own, but never passed over in silence
+    elif named:
         for samples in (of_lm_eval := lm_eval.samples_of(path, document)):
             yield from _in_file(samples)
         if swebench.is_partial(document):
             raise BadInput(
                 f"{path} leaves out instances that failed; give the report of the whole run, "
                 "`<model>.<run_id>.json`, which SWE-bench writes when it ends."
-            )
-        if path.name == "benchmark.json":
-            raise BadInput(
-                f"{path} has no list of `runs`, each with its `eval_id`, `configuration` and "
-                "`result`; give the iteration's folder, with the `grading.json` of each run."
             )
         if path.suffix.lower() == ".json" and not of_lm_eval:
             raise BadInput(f"{path} is neither a list of trials nor results of {TOOLS}.")

@@ -12,6 +12,10 @@ from benchmaker.importers.skill_creator import results
 from benchmaker.spec.identity import identity
 
 NAME = results.NAME
+NO_RUNS = (
+    "give the iteration's folder with each run's `grading.json`, or a benchmark.json whose `runs` "
+    "each have an `eval_id`, a `configuration` and a `result`."
+)
 
 
 def claims(document: dict[str, Any]) -> bool:
