@@ -65,9 +65,6 @@ OF_ARM = {arm: {"evals": [{"eval_id": n} | rate(arm) for n in (0, 1)]} for arm i
 SUMMARIES = {
     "documented": {"runs": RUNS, "run_summary": {arm: rate(arm) for arm in ARMS}},
     "listed twice": OF_ARM | {"runs": RUNS},
-}
-OTHER_SHAPES = {
-    "averages alone": {"run_summary": {arm: rate(arm) for arm in ARMS}},
     "by arm": OF_ARM,
     "list of arms": {"configurations": [{"name": arm} | OF_ARM[arm] for arm in ARMS]},
     "by eval": {"evals": [{"eval_id": n} | {a: grading(*ARMS[a]) for a in ARMS} for n in (0, 1)]},
@@ -88,15 +85,9 @@ def test_benchmark_json_alone(save, summary):
         assert not warnings(trials)
 
 
-@pytest.mark.parametrize("summary", OTHER_SHAPES.values(), ids=OTHER_SHAPES)
-def test_benchmark_json_in_another_shape_needs_the_gradings(save, summary):
-    path = save(summary, "i/benchmark.json")
-    assert all("give the iteration's folder" in refusal(each) for each in (path, path.parent))
-    save(SUMMARIES["documented"], "earlier/benchmark.json")
-    assert "name one" in refusal(path.parent.parent)
-    for task, arm in EXPECTED:
-        save(grading(*ARMS[arm]), f"i/{task}/{arm}/grading.json")
-    assert scores(load([path])) == EXPECTED
+def test_averages_alone_are_no_trials(save):
+    path = save({"run_summary": {arm: rate(arm) for arm in ARMS}}, "i/benchmark.json")
+    assert "neither a list of trials" in refusal(path)
 
 
 def test_the_gradings_count_and_a_total_that_differs_is_a_warning(save):

@@ -154,8 +154,7 @@ def _records_of(given: Source, name: str) -> tuple[str, list[Record]] | None:
         for record in records:
             record.place, record.trail, record.label = str(place), trail, given.label
     if not (records := [record for _, _, records in found for record in records]):
-        fix = summary.NO_RUNS if tools == [results.NAME] else "did the run start?"
-        raise BadInput(f"{source} is from {tools[0]}, but holds no trials; {fix}")
+        raise BadInput(f"{source} is from {tools[0]}, but holds no trials; did the run start?")
     return tools[0], records
 
 
@@ -194,14 +193,14 @@ def _document(path: Path) -> Any:
 def _in_file(path: Path, *, named: bool = False) -> Found:
     if not isinstance(document := _document(path), dict):
         return
-    for tool in _OF_FILES:
+    # Our own summary is large, and a search of it for another tool's results finds none.
+    is_ours = document.keys() >= {"format", "comparisons", "cells"}
+    for tool in () if is_ours else _OF_FILES:
         if tool.claims(document):
             with reading(path, f"results of {tool.NAME}"):
                 yield tool.NAME, path, list(tool.read(path, document))
             return
-    if path.name == "benchmark.json" and "with_skill" in str(document):
-        yield results.NAME, path, []  # in a shape of its own, but never passed over in silence
-    elif named:
+    if named:
         for samples in (of_lm_eval := lm_eval.samples_of(path, document)):
             yield from _in_file(samples)
         if swebench.is_partial(document):

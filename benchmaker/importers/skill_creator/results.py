@@ -12,17 +12,12 @@ from pathlib import Path
 from typing import Any
 
 from benchmaker.importers.files import excerpt, optional_json, subfolders
-from benchmaker.importers.own_results.values import score_of
 from benchmaker.importers.results import record
-from benchmaker.importers.results.record import ROUNDING, Record, Totals
+from benchmaker.importers.results.record import Record
+from benchmaker.importers.skill_creator import grades, summary
 from benchmaker.spec.identity import identity
-from benchmaker.table import is_baseline_name
 
-NAME = "skill-creator"
-_STATEMENTS = ("expectations", "assertion_results", "assertions", "assertion_details")
-_COUNTS = (("passed", "total"), ("pass_count", "total"), ("assertions_passed", "assertions_total"))
-_OVERRULED = "Some gradings state a pass rate that their own statements do not give; those count."
-_MEANS = ("pass_rate", "mean_pass_rate", "overall_pass_rate", "avg_pass_rate")
+NAME = summary.NAME
 _AMONG_OUTPUTS = (
     "Some gradings lie in `outputs/`, where the agent under test could write; check that a grader "
     "wrote them."
@@ -44,7 +39,7 @@ class _Run:
         if self.task == other.task or self.arm != other.arm:
             return False
         if self.timing and other.timing:
-            return usage(self.timing) == usage(other.timing)
+            return grades.usage(self.timing) == grades.usage(other.timing)
         graded_apart = self.grading and other.grading and self.grading != other.grading
         return self.number == other.number and not graded_apart
 
@@ -63,20 +58,19 @@ def _file(configuration: Path, run: Path, name: str) -> Path:
 def trial_folders(folder: Path) -> list[Path]:
     """The configurations' folders, with those that were never graded."""
     found = [each for task in subfolders(folder) for each in subfolders(task)]
-    names = {
+    graded = {
         each.name
         for each in found
         if not re.fullmatch(r"run-\d+|outputs", each.name)
         and any(_file(each, run, "grading.json").is_file() for run in _numbered(each) or [each])
     }
-    return [each for each in found if each.name in names]
+    return [each for each in found if each.name in graded]
 
 
 def read(folder: Path, configurations: list[Path]) -> Iterator[Record]:
     iteration = folder.resolve().parent if folder.name == "runs" else folder.resolve()
     stored = optional_json(iteration / "benchmark.json")
-    arms = {each.name for each in configurations}
-    totals = {arm: total_of(arm, stored) for arm in arms}
+    arms, totals = {each.name for each in configurations}, summary.totals_in(stored)
     for runs in _by_eval([run for each in configurations for run in _runs(each)]):
         # People name an eval's folder, and copy it to `eval-N` for skill-creator's scripts.
         task = min((run.task for run in runs), key=lambda t: (_number(t) is not None, t.name))
@@ -85,9 +79,9 @@ def read(folder: Path, configurations: list[Path]) -> Iterator[Record]:
             if copied := [found for first, found in originals.values() if run.is_copy_of(first)]:
                 yield replace(copied[0])
                 continue
-            row, traits = condition(run.arm, arms, iteration.name, stored)
-            score, checks, note = graded(run.grading, str(run.folder))
-            row |= usage(run.timing) | {
+            row, traits = grades.condition(run.arm, arms, iteration.name, stored)
+            score, checks, note = grades.graded(run.grading, str(run.folder))
+            row |= grades.usage(run.timing) | {
                 "prompt": optional_json(task / "eval_metadata.json").get("prompt"),
                 "answer": _outputs(run.folder / "outputs"),
                 "transcript": excerpt(run.folder / "transcript.md", folder),
@@ -97,7 +91,7 @@ def read(folder: Path, configurations: list[Path]) -> Iterator[Record]:
             # Baselines are often copied from one iteration into the next.
             origin = identity(task.name, traits, run.number, run.grading, run.timing, row["answer"])
             note = _AMONG_OUTPUTS if run.among_outputs else note
-            metrics, total = {"pass_rate": score}, totals[run.arm]
+            metrics, total = {"pass_rate": score}, totals.get(run.arm)
             found = Record(task.name, origin, row, metrics, traits, note=note, totals=total)
             originals[run.folder] = run, found
             yield found
@@ -114,7 +108,7 @@ def _runs(configuration: Path) -> Iterator[_Run]:
             configuration.name,
             "run-1" if run == configuration else run.name,
             grading,
-            timing if any(usage(timing).values()) else {},
+            timing if any(grades.usage(timing).values()) else {},
             among_outputs=file.parent.name == "outputs",
         )
 
@@ -134,17 +128,19 @@ def _by_eval(runs: list[_Run]) -> list[list[_Run]]:
     for task, own in folders.items():
         described = optional_json(task / "eval_metadata.json")
         number, name, prompt = map(described.get, ("eval_id", "eval_name", "prompt"))
-        marks = []
-        if number is not None and (prompt or name):
-            marks.append(identity(str(number), prompt or name))
-        gradings = sorted((run.arm, identity(run.grading)) for run in own)
+        marks = (
+            [identity(str(number), prompt or name)]
+            if number is not None and (prompt or name)
+            else []
+        )
+        graded = sorted((run.arm, identity(run.grading)) for run in own)
         if all(run.timing for run in own):
             # Evals with prompts of their own may share made-up times.
-            timed = identity(gradings, sorted(identity(run.timing) for run in own))
+            timed = identity(graded, sorted(identity(run.timing) for run in own))
             if prompts.setdefault(timed, prompt) == prompt or not (prompt and prompts[timed]):
                 marks.append(timed)
         if (number := _number(task) if number is None else number) is not None:
-            marks.append(identity(gradings, str(number), "numbered"))
+            marks.append(identity(graded, str(number), "numbered"))
         first = next((names[mark] for mark in marks if mark in names), task.name)
         names |= dict.fromkeys(marks, first)
         evals.setdefault(first, []).extend(own)
@@ -155,71 +151,3 @@ def _outputs(folder: Path) -> str | None:
     files = sorted(path for path in folder.glob("*") if path.suffix in (".md", ".txt"))[:20]
     texts = {path.name: excerpt(path, folder.parent) or "" for path in files}
     return next(iter(texts.values())) if len(texts) == 1 else record.transcript(texts.items())
-
-
-# What a run's `grading.json` and an iteration's `benchmark.json` both say.
-
-
-def graded(grading: dict[str, Any], place: str) -> tuple[float | None, str | None, str]:
-    """The score, the checks, and any note for the reader."""
-    lists = (grading.get(name) for name in _STATEMENTS)
-    statements = next((each for each in lists if each and isinstance(each, list)), None)
-    stated = _stated(grading.get("summary") or grading)
-    if not statements or not all(isinstance(each, dict) for each in statements):
-        return stated, None, ""
-    marks = [score_of(each.get("passed", each.get("pass")), (0, 1), place) for each in statements]
-    checks = record.checks(
-        (each.get("text") or each.get("name") or "statement", mark, each.get("evidence"))
-        for each, mark in zip(statements, marks, strict=True)
-    )
-    if len(judged := [mark for mark in marks if mark is not None]) < len(marks):
-        return None, checks, ""
-    score = sum(judged) / len(marks)
-    differs = isinstance(stated, int | float) and abs(stated - score) > ROUNDING
-    return score, checks, _OVERRULED if differs else ""
-
-
-def _stated(summary: Any) -> Any:
-    if not isinstance(summary, dict):
-        return None
-    for passed, total in _COUNTS:
-        if summary.get(total) == 0:
-            return None
-        if all(isinstance(summary.get(name), int | float) for name in (passed, total)):
-            return summary[passed] / summary[total]
-    return summary.get("pass_rate")
-
-
-def usage(timing: dict[str, Any]) -> dict[str, Any]:
-    seconds = ("executor_duration_seconds", "total_duration_seconds", "time_seconds")
-    return {
-        "total_tokens": timing.get("total_tokens") or None,
-        "seconds": next(filter(None, map(timing.get, seconds)), None)
-        or (timing.get("duration_ms") or 0) / 1000
-        or None,
-    }
-
-
-def condition(
-    arm: str, arms: set[str], iteration: str, summary: dict[str, Any]
-) -> tuple[dict[str, Any], dict[str, Any]]:
-    """A configuration's columns and traits."""
-    baselines = {name for name in arms if is_baseline_name(name)} or arms & {"old_skill"}
-    model = (summary.get("metadata") or {}).get("executor_model")
-    row = {
-        "model": None if model == "<model-name>" else model,
-        "is_baseline": arm in baselines if baselines else None,
-    }
-    # Each iteration tries another version of the skill, against the same baseline.
-    return row, {"configuration": arm} | ({} if arm in baselines else {"version": iteration})
-
-
-def total_of(arm: str, summary: dict[str, Any]) -> Totals | None:
-    """A configuration's mean pass rate, from whichever section lists it by its name."""
-    for section in (summary, *summary.values()):
-        figures = section.get(arm) if isinstance(section, dict) else None
-        for name in _MEANS:
-            if isinstance(figures, dict) and (mean := figures.get(name)) is not None:
-                mean = mean.get("mean") if isinstance(mean, dict) else mean
-                return Totals("The total in benchmark.json", {"pass_rate": mean})
-    return None
