@@ -79,6 +79,8 @@ class FoundEvals:
         yield from (f"Left out: {why}" for why in self.reasons)
         yield from self.doubts
         yield from remarks_on(self.tasks)
+        if any(task.statements for task in self.tasks):
+            yield "The judge gives no credit for loading a skill, be it this one or another."
         if bare := sum(not task.attachments for task in self.tasks):
             yield (
                 f"The workspace starts empty in {bare:,} of {counted(len(self.tasks), 'eval')}. If "

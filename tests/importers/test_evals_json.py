@@ -146,7 +146,7 @@ def test_what_is_optional_or_about_the_baseline_demands_nothing(one):
     task = one(assertions=assertions, baseline_behavior="Omits the date.")
     assert (scores(task, "w0"), task.statements) == ([1], ())
     assert task.remarks[:2] == (
-        "These keys are taken for labels or notes, and are not read: `baseline_behavior`.",
+        "These keys are not read, as they seem to be notes or settings: `baseline_behavior`.",
         "An assertion that is marked as optional carries no weight.",
     )
 
@@ -292,16 +292,16 @@ def test_a_command_that_the_agent_should_run_is_not_run_by_the_grader(one):
 
 
 def test_each_unread_key_is_named(one):
-    task = one(expected_route="greet", assertions=["It greets."], negative=True, goal="Be warm.")
+    task = one(expected_route="greet", assertions=["It greets."], is_input=True, goal="Be warm.")
     assert task.statements == ("It greets.",)
     assert task.remarks[0].startswith("`expected_route` is about which skill is loaded")
-    assert task.remarks[1].endswith("are not read: `goal`, `negative`.")
+    assert task.remarks[1].endswith("notes or settings: `goal`, `is_input`.")
 
 
-@pytest.mark.parametrize("name", ["<SKILL_PATH>", "/Users/me/notes"])
+@pytest.mark.parametrize("name", ["<SKILL_PATH>", "/Users/me/notes", "C:\\me\\a.png"])
 def test_what_only_the_owners_machine_could_fill_in_is_named(one, name):
     task = one(prompt=f"Follow {name}.", expected="X")
-    assert task.remarks == (f"`{name}` in the prompt is sent as it is, and stands for nothing.",)
+    assert task.remarks == (f"`{name}` in the prompt is sent as it is, and is not filled in.",)
 
 
 def test_a_formula_is_judged_with_its_name(one):

@@ -51,6 +51,8 @@ def meaning_of(key: str, value: Any, declared: Mapping[str, str]) -> str:
         return known
     if _DEMANDING.match(key):
         return "judge"
+    if isinstance(value, int | float):
+        return "note"
     if not isinstance(value, dict | list) and " " not in str(value):
         is_a_path = re.search(r"file|path", key) and re.search(r"[./]", str(value))
         return "unclear" if is_a_path or re.search(r"fixture|input", key) else "note"

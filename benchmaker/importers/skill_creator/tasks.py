@@ -23,7 +23,7 @@ _ONLY_THEIRS = {"expectations", "assertions", "expected_behavior", "should_trigg
 _FOR_EVERY_EVAL = ("statements", "contains", "lacks", "system", "files", "runner")
 _OF_ITS_OWN_MACHINE = re.compile(
     r"<[A-Z_]{2,}>|[<\u2039][^\x00-\x7f]+[>\u203a]|\{\{ *\w+ *\}\}|\$?\{[A-Z_]{2,}\}"
-    r"|\$[A-Z]+_[A-Z_]+|\b[A-Z_]+_(?:ROOT|DIR|PATH)\b|(?<![\w.])/(?:Users|home)/[\w./-]*\w"
+    r"|\$[A-Z]+_[A-Z_]+|\b[A-Z_]+_(?:ROOT|DIR|PATH)\b|(?<![\w.])(?:/Users/|/home/|C:\\)[\w./\\-]*\w"
 )
 _LONGEST_NAME = 200  # bytes
 _ONLY_TRIGGERS = "asks only which skill is loaded; `benchmaker triggers` measures that."
@@ -178,13 +178,13 @@ def _task(name: str, entry: Json, shared: Json, keys: Keys, demands: Demands) ->
 def _doubts(prompt: str, files: Tree, demands: Demands) -> Iterator[str]:
     """What is taken as it stands, and may have meant more to the owner's own test runner."""
     for name in _OF_ITS_OWN_MACHINE.findall(prompt):
-        yield f"`{name}` in the prompt is sent as it is, and stands for nothing."
+        yield f"`{name}` in the prompt is sent as it is, and is not filled in."
     for path, file in files.files.items():
         if path.lower().endswith(".pdf"):
             yield "A chat model gets only the text of a PDF; an agent gets the file."
         if len(file.content) < _LONGEST_NAME and len(file.content.split()) == 1:
             yield f"The file `{path}` holds a single word, and is given just as it is."
-    if any("outputs/" in one["text"] for one in demands.statements):
+    if any(re.search(r"outputs(/| dir| folder)", one["text"]) for one in demands.statements):
         yield "Nobody tells the agent of `outputs/`, unless the prompt does."
     if any("pattern" in check["args"] for check in demands.checks):
         yield "A phrase matches in any letter case, and a pattern's `^` and `$` on any line."
@@ -215,7 +215,7 @@ def _by_meaning(entry: Json, shared: Json, keys: Keys, demands: Demands) -> _Par
             "could pass it."
         )
     if notes := ", ".join(f"`{key}`" for key, _ in parts["note"]):
-        remarks.append(f"These keys are taken for labels or notes, and are not read: {notes}.")
+        remarks.append(f"These keys are not read, as they seem to be notes or settings: {notes}.")
     return parts
 
 
