@@ -22,6 +22,7 @@ from benchmaker.runner.versions import located
 from benchmaker.spec.arm import Arm
 from benchmaker.spec.benchmark import Benchmark, Limits, read_benchmark
 from benchmaker.spec.skill import read_skill
+from benchmaker.spec.task import task_named
 from benchmaker.spec.tree import Tree, read_tree
 from benchmaker.words import counted, dollars, listed
 
@@ -89,9 +90,10 @@ def _note_version(folder: Path, divided: Divided, mixed: Ledger) -> None:
 
 def _wanted(benchmark: Benchmark, options: Options) -> list[str]:
     """The ids of the tasks that `--task` and `--split` leave."""
-    in_it = [task.id for task in in_split(benchmark.tasks, options.split)]
-    left_out = {task.id for task in benchmark.tasks}.difference(in_it)
-    return [name for name in names(options.task) or in_it if name not in left_out]
+    prompts = {task.id: task.prompt for task in benchmark.tasks}
+    known = {task.id: task for task in benchmark.tasks}
+    named = [known[task_named(one, prompts, "--task: there is no")] for one in names(options.task)]
+    return [task.id for task in in_split(tuple(named) or benchmark.tasks, options.split)]
 
 
 def _read(
@@ -108,8 +110,7 @@ def _to_choose_on(benchmark: Benchmark, only: list[str], mixed: Path) -> list[st
     if (mixed / FILE).exists():
         with reading(mixed, checked=False) as ledger:
             kept_back -= ledger.tasks.with_an_answer()
-    wanted = only or [task.id for task in benchmark.tasks]
-    if not (found := [name for name in wanted if name not in kept_back]):
+    if not (found := [name for name in only if name not in kept_back]):
         raise BadInput(
             f"{benchmark.path}: every task is held out, and sections are chosen on the others; "
             "add some with `split: development`."

@@ -15,7 +15,7 @@ from benchmaker.api.ablating import measure_or_find
 from benchmaker.studies.study import read_report, study_in
 from tests import inline
 from tests.mock_server import Raw
-from tests.scenario import write_benchmark
+from tests.scenario import auto_task, write_benchmark
 
 SECTIONS = {
     "Needed": "Say the magic word.",
@@ -180,3 +180,22 @@ def test_tasks_that_chose_the_trim_are_burned_for_it(path, tmp_path):
     (tmp_path / "mine.md").write_text("Say the magic word. Mind the gap.")
     trials = benchmaker.run(path, tmp_path / "run")
     assert set(trials.task[trials.burned.fillna(False)]) == {"t0", "t1"}
+
+
+@pytest.fixture
+def with_one_held_out(path):
+    tasks = [auto_task(0), auto_task(1), auto_task(2) | {"split": "held-out", "prompt": "Unseen."}]
+    (path.parent / "tasks.yaml").write_text(yaml.safe_dump(tasks))
+    return path
+
+
+def test_a_task_outside_the_split_does_not_run_every_task(with_one_held_out, tmp_path):
+    with pytest.raises(BadInput, match="there is no development task"):
+        benchmaker.ablate(with_one_held_out, tmp_path, task="t2", split="development", dry_run=True)
+
+
+def test_a_held_out_task_that_is_named_by_its_prompt_chooses_no_section(
+    with_one_held_out, tmp_path
+):
+    with pytest.raises(BadInput, match="every task is held out"):
+        benchmaker.ablate(with_one_held_out, tmp_path, task="Unseen.", dry_run=True)
