@@ -208,18 +208,12 @@ def cost_and_quality(
                 x, y, marker, color=colour, mfc=face, ms=7, label=named[row["arm"]]
             )
         end = max(rows, key=lambda row: row["spent"])
-        ends[str(model).rpartition("/")[2] if are_apart else str(model)] = (
-            end["spent"],
-            100 * end["mean"],
-        )
+        name = str(model).rpartition("/")[2] if are_apart else str(model)
+        ends[name] = end["spent"], 100 * end["mean"]
     if len(ends) > 1:
         _name_in_margin(ax, ends)
-    ax.set(
-        xlim=(0, 1.12 * widest),
-        ylim=(-3, 103),
-        xlabel=f"{_SPENT.get(spent, spent.capitalize())} per scored trial",
-    )
-    ax.set_ylabel("Mean score, %")
+    ax.set(xlim=(0, 1.12 * widest), ylim=(-3, 103), ylabel="Mean score, %")
+    ax.set_xlabel(f"{_SPENT.get(spent, spent.capitalize())} per scored trial")
     ax.xaxis.set_major_locator(MaxNLocator(5, steps=[1, 2, 5, 10]))
     write = figures.NUMBERS["dollars" if spent == "cost_usd" else "number"]
     ax.xaxis.set_major_formatter(lambda value, _: write(value))

@@ -1,6 +1,6 @@
 """How a run's latest version compares with the one before. It is kept in the run's ledger."""
 
-from collections.abc import Iterator, Mapping
+from collections.abc import Mapping
 from pathlib import Path
 from typing import Any
 
@@ -17,7 +17,7 @@ from benchmaker.report import files
 from benchmaker.runner import versions
 from benchmaker.runner.ledger import FILE, owning, reading
 from benchmaker.runner.progress import shortfall
-from benchmaker.table.records import records
+from benchmaker.table.records import records, tuples
 from benchmaker.words import counted, on_model
 
 _WORDS = {"inconclusive": "not settled", "withheld": "no verdict"}
@@ -45,9 +45,7 @@ def record(
         if weights:
             both = {name: _as_queries(each, weights) for name, each in both.items()}
         since["previous"] = previous
-        for found in _compared(both, files.settings_of(folder), since["lines"]):
-            since["steps"] += found["steps"]
-            since["tasks"] += found["tasks"]
+        since |= _compared(both, files.settings_of(folder).get("smallest_effect", SMALLEST_EFFECT))
     since["lines"].append(f"This is version {number}{what}. {_reused(trials)}".strip())
     with owning(folder) as ledger:
         ledger.set(since=since)
@@ -73,10 +71,9 @@ def _makes_a_claim(run: Path, tasks: set[str]) -> bool:
         return bool(is_enough and ledger.trials.count() and ledger.get("profile") != "smoke")
 
 
-def _compared(
-    both: dict[str, pd.DataFrame], settings: dict[str, Any], lines: list[str]
-) -> Iterator[dict[str, Any]]:
-    """For each arm that has new answers. Adds its sentences to `lines`."""
+def _compared(both: dict[str, pd.DataFrame], smallest_effect: float) -> dict[str, list[Any]]:
+    """The `steps`, the `tasks` that moved and the `lines`, of each arm that has new answers."""
+    lines, judged, moved = list[str](), list[Any](), list[Any]()
     (earlier, before), (_, now) = both.items()
     is_alone = now.arm.nunique() == 1
     measured = now[now.placebo_of.isna() & (is_alone | ~now.is_baseline.fillna(False))]
@@ -97,22 +94,17 @@ def _compared(
         except BadInput as error:
             lines.append(f"{arm} cannot be set against {earlier}. {error}")
             continue
-        found = Versions(joined, settings.get("smallest_effect", SMALLEST_EFFECT))
-        step: Any
-        for step in found.steps.itertuples():
-            word = steps.word_for(step)
+        found = Versions(joined, smallest_effect)
+        words = [steps.word_for(step) for step in tuples(found.steps)]
+        for step, word in zip(tuples(found.steps), words, strict=True):
             whose = f"{arm}{on_model(step.model)}"
             lines.append(f"{whose}: {_WORDS.get(word, word)}. {found.in_words(step, '')}")
             lines += found.moved_in_words(step)
         lines += found.about_rules
         lines += [f"  {note}" for note in joined.notes if note.kind == "unlike"]
-        words = [steps.word_for(step) for step in found.steps.itertuples()]
-        yield {
-            "steps": records(found.steps.assign(arm=arm, word=words)),
-            "tasks": records(
-                found.tasks[found.tasks.state.isin(["fixed", "broke"])].assign(arm=arm)
-            ),
-        }
+        judged += records(found.steps.assign(arm=arm, word=words))
+        moved += records(found.tasks[found.tasks.state.isin(["fixed", "broke"])].assign(arm=arm))
+    return {"steps": judged, "tasks": moved, "lines": lines}
 
 
 def _are_picked(now: pd.DataFrame, before: pd.DataFrame) -> bool:

@@ -27,6 +27,7 @@ from benchmaker.runner import ledger
 from benchmaker.runner.export import read_run
 from benchmaker.table import copies
 from benchmaker.table.concealing import concealed
+from benchmaker.table.records import tuples
 from benchmaker.words import by_metric, counted, on_model, points, shortened
 
 FILE, FORMAT = "ablation.json", 1
@@ -222,8 +223,7 @@ class Findings:
 
     def _fault_of(self, rows: pd.DataFrame) -> str:
         """A clause, where the trim fails whatever its score."""
-        row: Any
-        for row in rows.itertuples():
+        for row in tuples(rows):
             if row.riskier or row.critical_rate > row.baseline_critical_rate == 0:
                 rates = (
                     f"{row.critical_rate:.1%} of trials, against {row.baseline_critical_rate:.1%}"

@@ -2,7 +2,7 @@
 
 from collections import Counter
 from collections.abc import Iterator, Sequence
-from typing import Any, Protocol
+from typing import TYPE_CHECKING, Any
 
 import numpy as np
 import pandas as pd
@@ -15,42 +15,14 @@ from benchmaker.analysis.intervals import ALPHA
 from benchmaker.analysis.judging import FEWEST_VOTES
 from benchmaker.analysis.pairing import Pairing
 from benchmaker.analysis.rows import stacked
-from benchmaker.analysis.study import Study
 from benchmaker.analysis.verdicts import DIFFERS, at_ceiling, at_floor
+from benchmaker.figures import some
+from benchmaker.table.records import tuples
 from benchmaker.table.trials import NOTHING_PLANTED, SCORED, UNSCORED
 from benchmaker.words import by_metric, counted, on_model, points
 
-_MOST_NAMED = 4
-
-
-def where_it_fired(trials: pd.DataFrame, arm: Any, name: str) -> str:
-    """Names the tasks, as a count reads the same for the right tasks as for the wrong ones."""
-    own = trials[(trials.model == arm.model) & (trials.arm == arm.arm)].dropna(subset="activated")
-    own = own[~own.concealed.fillna(False)]
-    share = own.activated.astype(float).groupby(own.task).mean()
-    kinds = {"always": share == 1, "sometimes": share.between(0, 1, "neither"), "never": share == 0}
-    said = [f"{how} on {_some(share.index[fits])}" for how, fits in kinds.items() if fits.any()]
-    where = f"{arm.activated:,} of {arm.activation_n:,} trials of {name}: "
-    where += "; ".join(said) or "all on held-out tasks"
-    if _is_served(arm):
-        return (
-            f"The server answered a call in {where}. Its tools' descriptions decide when that is."
-        )
-    return (
-        f"The skill fired in {where}. Where it did not fire, its instructions were not measured. "
-        "To learn whether it fires on the right requests, use `benchmaker triggers`."
-    )
-
-
-def _is_served(arm: Any) -> bool:
-    return str(arm.delivery) == "served"
-
-
-def _some(tasks: pd.Index) -> str:
-    more = len(tasks) - _MOST_NAMED
-    named = ", ".join(f"`{task}`" for task in tasks[:_MOST_NAMED])
-    return named + (f" and {more:,} more" if more > 0 else "")
-
+if TYPE_CHECKING:
+    from benchmaker.analysis.result import Result
 
 # The shares past which each of these deserves a word.
 _LOPSIDED = 0.1
@@ -61,35 +33,13 @@ _FORM_HIDES = 0.03
 _ORDER_MATTERS = 0.3
 _LENGTH_MATTERS = 0.8
 
+_MOST_NAMED = 4
 _FOR_EACH_COMPARISON = {"missing", "unjudged", "unpaired", "form", "critical", "too-small"}
 
 _SELF_JUDGED = "The judge {} is the model under test, and may favour its own style."
 
 
-class Analysed(Protocol):
-    """The parts of a `Result` that caveats are drawn from."""
-
-    @property
-    def study(self) -> Study: ...
-    @property
-    def baseline(self) -> str: ...
-    @property
-    def pairings(self) -> list[Pairing]: ...
-    @property
-    def trials(self) -> pd.DataFrame: ...
-    @property
-    def comparisons(self) -> pd.DataFrame: ...
-    @property
-    def arms(self) -> pd.DataFrame: ...
-    @property
-    def placebos(self) -> pd.DataFrame: ...
-    @property
-    def judges(self) -> pd.DataFrame: ...
-    @property
-    def rescores(self) -> pd.DataFrame: ...
-
-
-def caveats(result: Analysed) -> list[Caveat]:
+def caveats(result: "Result") -> list[Caveat]:
     both = list(zip(result.comparisons.itertuples(), result.pairings, strict=True))
     # Adherence rests on the same trials and tasks as the score, so their faults are told once.
     compared = [(row, pairing) for row, pairing in both if pairing.metric != "adherence"]
@@ -104,16 +54,14 @@ def caveats(result: Analysed) -> list[Caveat]:
     found += [*_a_part(result.trials), *_copies(result.trials)]
     for check in (_form, _critical, _too_small, _unlike, _burned, _twins, _stuck):
         found += [line for row, pairing in compared for line in check(row, pairing)]
-    for source in (_conduct, _judges):
-        found += source(result)
-    found += [*_one_of_many(result), *_history(result.trials)]
+    found += [*_conduct(result), *_judges(result), *_one_of_many(result), *_history(result.trials)]
     if changed := int(result.rescores.raised.sum() + result.rescores.lowered.sum()):
         said = f"A rescore changed {counted(changed, 'score')} after the answers were seen."
         found.append(Caveat("rescored", said))
-    return each_kind_first([*found, *_costs(result)])
+    return _each_kind_first([*found, *_costs(result)])
 
 
-def each_kind_first(found: Sequence[Caveat]) -> list[Caveat]:
+def _each_kind_first(found: Sequence[Caveat]) -> list[Caveat]:
     """Without repeats, and with one of each kind before a second of any, which could bury it."""
     seen: Counter[str] = Counter()
     turns = {}
@@ -197,11 +145,7 @@ def _name(row: Any) -> str:
     return f"{row.arm}{on_model(row.model)}{by_metric(getattr(row, 'metric', 'score'))}"
 
 
-def _rows(frame: pd.DataFrame) -> Iterator[Any]:
-    return iter(frame.itertuples())
-
-
-def _not_an_uplift(result: Analysed) -> Iterator[Caveat]:
+def _not_an_uplift(result: "Result") -> Iterator[Caveat]:
     trials = result.trials
     if trials.simulated.any():
         yield Caveat(
@@ -341,13 +285,13 @@ def _unlike(row: Any, pairing: Pairing) -> Iterator[Caveat]:
 
 
 def _burned(row: Any, pairing: Pairing) -> Iterator[Caveat]:
-    paired = pairing.paired
-    if burned := int(paired.burned.sum()):
-        line = (
+    if burned := int(pairing.paired.burned.sum()):
+        yield Caveat(
+            "burned",
             f"The result of {_name(row)} includes {counted(burned, 'burned task')} of "
-            f"{row.tasks:,}: the skill changed after results there were seen."
+            f"{row.tasks:,}: the skill changed after results there were seen. The verdict on other "
+            "tasks leaves them out.",
         )
-        yield Caveat("burned", f"{line} The verdict on other tasks leaves them out.")
 
 
 def _twins(row: Any, pairing: Pairing) -> Iterator[Caveat]:
@@ -374,23 +318,16 @@ def _stuck(row: Any, pairing: Pairing) -> Iterator[Caveat]:
                 )
 
 
-def _conduct(result: Analysed) -> Iterator[Caveat]:
-    for arm in _rows(result.arms):
+def _conduct(result: "Result") -> Iterator[Caveat]:
+    for arm in tuples(result.arms):
         if arm.is_baseline:
             if arm.activation_rate > 0 and pd.isna(arm.delivery):
                 yield Caveat(
                     "baseline-had-skill",
                     f"A skill fired in {counted(arm.activated, 'trial')} of {_name(arm)} itself.",
                 )
-        elif arm.activation_rate == 0:
-            is_served = _is_served(arm)
-            unused = "No call to the server succeeded" if is_served else "The skill never fired"
-            yield Caveat(
-                "activation",
-                f"{unused} in {_name(arm)}, so this does not show what it does.",
-            )
         elif arm.activation_rate < _LOW_ACTIVATION:
-            yield Caveat("activation", where_it_fired(result.trials, arm, _name(arm)))
+            yield Caveat("activation", _where_it_fired(result.trials, arm))
         if pd.notna(arm.tampered) and arm.tampered:
             yield Caveat(
                 "tampering",
@@ -417,8 +354,32 @@ def _conduct(result: Analysed) -> Iterator[Caveat]:
         )
 
 
-def _judges(result: Analysed) -> Iterator[Caveat]:
-    for row in _rows(result.judges):
+def _where_it_fired(trials: pd.DataFrame, arm: Any) -> str:
+    """Names the tasks, as a count reads the same for the right tasks as for the wrong ones."""
+    is_served = str(arm.delivery) == "served"
+    if arm.activation_rate == 0:
+        unused = "No call to the server succeeded" if is_served else "The skill never fired"
+        return f"{unused} in {_name(arm)}, so this does not show what it does."
+    own = trials[(trials.model == arm.model) & (trials.arm == arm.arm)].dropna(subset="activated")
+    own = own[~own.concealed.fillna(False)]
+    share = own.activated.astype(float).groupby(own.task).mean().rename("`{}`".format)
+    kinds = {"always": share == 1, "sometimes": share.between(0, 1, "neither"), "never": share == 0}
+    tasks = {how: some(share.index[fits], _MOST_NAMED) for how, fits in kinds.items()}
+    said = "; ".join(f"{how} on {named}" for how, named in tasks.items() if named)
+    where = f"{arm.activated:,} of {arm.activation_n:,} trials of {_name(arm)}: "
+    where += said or "all on held-out tasks"
+    if is_served:
+        return (
+            f"The server answered a call in {where}. Its tools' descriptions decide when that is."
+        )
+    return (
+        f"The skill fired in {where}. Where it did not fire, its instructions were not measured. "
+        "To learn whether it fires on the right requests, use `benchmaker triggers`."
+    )
+
+
+def _judges(result: "Result") -> Iterator[Caveat]:
+    for row in tuples(result.judges):
         if row.calibration == "uncalibrated":
             yield Caveat(
                 "judge",
@@ -455,7 +416,7 @@ def _judges(result: Analysed) -> Iterator[Caveat]:
             yield Caveat("judge", _SELF_JUDGED.format(judge))
 
 
-def _one_of_many(result: Analysed) -> Iterator[Caveat]:
+def _one_of_many(result: "Result") -> Iterator[Caveat]:
     """Only where the best of so many versions that do nothing could show as much."""
     if (tried := int(result.trials.versions_tried.fillna(1).max())) == 1:
         return
@@ -494,7 +455,7 @@ def _history(trials: pd.DataFrame) -> Iterator[Caveat]:
         )
 
 
-def _costs(result: Analysed) -> Iterator[Caveat]:
+def _costs(result: "Result") -> Iterator[Caveat]:
     if result.trials.simulated.any():
         return
     if result.arms.cost_usd.isna().all() and not result.trials.cost_usd.gt(0).any():
@@ -518,7 +479,7 @@ def _costs(result: Analysed) -> Iterator[Caveat]:
             "Costs are at batch prices, which are half the ordinary ones. Only the price of each "
             "extra success is at ordinary prices.",
         )
-    for arm in _rows(result.arms[result.arms.unpriced_attempts > 0]):
+    for arm in tuples(result.arms[result.arms.unpriced_attempts > 0]):
         outcome = "its cost is unknown" if np.isnan(arm.cost_usd) else "the others' mean stands in"
         yield Caveat(
             "cost",

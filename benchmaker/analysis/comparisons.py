@@ -19,7 +19,7 @@ from benchmaker.analysis import (
     verdicts,
 )
 from benchmaker.analysis.intervals import ALPHA
-from benchmaker.analysis.pairing import Pairing, Side, estimate, with_scaled_weights
+from benchmaker.analysis.pairing import Pairing, Side, estimate, weighted_mean, with_scaled_weights
 from benchmaker.analysis.permutation import Strata
 from benchmaker.analysis.rows import Rows
 from benchmaker.analysis.sentences import value
@@ -78,11 +78,10 @@ def _on_their_bases(
     )
     for number, (row, pairing) in enumerate(zip(rows, family, strict=True)):
         basis = tested.get(number, {}) if bases[number].whole else row
-        row |= {"basis": pairing.basis, "basis_tasks": basis.get("tasks", 0)}
-        row |= {
-            "basis_uplift": basis.get("uplift", np.nan),
-            "basis_p": basis.get("p_value", np.nan),
-        }
+        row["basis"] = pairing.basis
+        row["basis_tasks"] = basis.get("tasks", 0)
+        row["basis_uplift"] = basis.get("uplift", np.nan)
+        row["basis_p"] = basis.get("p_value", np.nan)
         row["basis_fixed_verdict"] = basis.get("fixed_verdict", "withheld")
         if basis is row:
             continue
@@ -225,8 +224,7 @@ def _lenient_uplift(pairing: Pairing) -> float:
         return side.with_scores(np.where(np.isnan(strict + score), strict, score))
 
     paired = replace(pairing, arm=lenient(pairing.arm), baseline=lenient(pairing.baseline)).paired
-    total = paired.weight.sum() or np.nan
-    return round(float(paired.weight @ paired.difference / total), 12) + 0.0
+    return round(weighted_mean(paired, "difference"), 12) + 0.0
 
 
 def _tested(pairing: Pairing) -> dict[str, float]:

@@ -1,6 +1,5 @@
 """What an arm spent."""
 
-from dataclasses import dataclass
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -15,8 +14,7 @@ _FEW_UNPRICED = 0.2
 _EFFORT = ("total_tokens", "seconds")
 
 
-@dataclass(frozen=True)
-class Spend:
+class Spend(NamedTuple):
     usd: float  # NaN where too many attempts have no price
     attempts: int
     unpriced: int

@@ -8,14 +8,15 @@ from typing import Any
 import numpy as np
 import pandas as pd
 from numpy.typing import NDArray
-from scipy import special
 
 from benchmaker import table
 from benchmaker.analysis import permutation
 from benchmaker.analysis.checks import checks_in
 from benchmaker.analysis.intervals import ALPHA, Floats
 from benchmaker.analysis.pairing import Pairing
+from benchmaker.analysis.permutation import log_ways
 from benchmaker.analysis.result import Result
+from benchmaker.table.records import tuples
 from benchmaker.table.work import items_in
 
 # What each trial did, as numbers on which two arms can be compared.
@@ -148,27 +149,18 @@ def _smallest_p(strata: permutation.Strata, owner: permutation.Integers) -> Floa
     size, drawn = strata.size.astype(float), strata.arm_size.astype(float)
     chances = []
     for best in (highs, lows):
-        rest = np.where(highs + lows == size, _log_ways(size - best, drawn - best), 0)
-        ways = np.where(best >= drawn, _log_ways(best, drawn), rest)
-        chances.append(np.exp(np.bincount(owner, ways - _log_ways(size, drawn))))
+        rest = np.where(highs + lows == size, log_ways(size - best, drawn - best), 0)
+        ways = np.where(best >= drawn, log_ways(best, drawn), rest)
+        chances.append(np.exp(np.bincount(owner, ways - log_ways(size, drawn))))
     even = np.bincount(owner, size != 2 * drawn) == 0  # then the mirror image counts too
     return np.asarray(np.minimum(np.minimum(*chances) * np.where(even, 2, 1), 1))
 
 
-def _log_ways(size: Floats, drawn: Floats) -> Floats:
-    drawn = np.clip(drawn, 0, size)
-    return np.asarray(-np.log(size + 1) - special.betaln(drawn + 1, size - drawn + 1))
-
-
 def beyond_chance(p: Floats, smallest: Floats, level: float = ALPHA) -> NDArray[np.bool_]:
-    """All together err with chance `level`. This is Holm's method with Tarone's adjustment: a
-    measure that could never reach a small p does not count against the others."""
+    """All together err with chance `level`. This is Holm's method with Tarone's adjustment."""
     found = np.zeros(len(p), bool)
     while not found.all():
-        left = np.sort(smallest[~found])
-        shares = level / np.arange(1, len(left) + 1) + 1e-12
-        testable = np.searchsorted(left, shares, side="right")
-        new = ~found & (p <= shares[np.argmax(testable <= np.arange(1, len(left) + 1))])
+        new = ~found & (p <= permutation.tarone(smallest[~found], level))
         if not new.any():
             break
         found |= new
@@ -219,10 +211,9 @@ def differences(result: Result, level: float = ALPHA) -> pd.DataFrame:
     for place, of_place in rows[rows.found].groupby("place"):
         own = values[int(str(place))]
         where = own.groupby(["kind", "name"]).indices
-        found: list[Any] = list(of_place.itertuples())
         rows.loc[of_place.index, ["trial", "baseline_trial"]] = [
             _best_pair(own.iloc[where[row.kind, row.name]], row.difference, result.trials)
-            for row in found
+            for row in tuples(of_place)
         ]
     return rows.reindex(columns=_COLUMNS).astype({"trial": "Int64", "baseline_trial": "Int64"})
 

@@ -10,9 +10,8 @@ from benchmaker import table
 from benchmaker.analysis import comparisons, faults, steps
 from benchmaker.analysis.pairing import Pairing, Side, on_tasks
 from benchmaker.analysis.rows import Rows
-from benchmaker.analysis.steps import collapsed
 from benchmaker.analysis.study import prepare
-from benchmaker.analysis.verdicts import SCOPES
+from benchmaker.analysis.verdicts import withheld
 from benchmaker.defaults import SMALLEST_EFFECT
 from benchmaker.errors import BadInput
 
@@ -106,8 +105,7 @@ def _breakdowns_failed(pairings: _Pairings) -> _Pairings:
 
 
 def _withheld(arms: pd.DataFrame, rows: pd.Series, why: str) -> pd.DataFrame:
-    words = {"verdict": "withheld", "fixed_verdict": "withheld", "reason": why, "fixed_reason": why}
-    marked = {name: arms[name].mask(rows, word) for name, word in words.items()}
+    marked = {name: arms[name].mask(rows, word) for name, word in withheld(why).items()}
     return arms.assign(**marked, drifted=arms.drifted & ~rows)
 
 
@@ -129,10 +127,10 @@ def _between(before: _Pairings, after: _Pairings, changed: _Tasks) -> Changes:
     judged = []
     for key, (versions, baselines) in zip(shared, pairs, strict=True):
         row: Any = comparisons.compare([versions], SMALLEST_EFFECT).to_dict("records")[0]
-        judged.append(steps.judge(row, versions, baselines, len(shared)))
-        if judged[-1]["fixed_verdict"] == "better" and _was_served_apart(before[key], after[key]):
-            judged[-1] |= {f"{s}verdict": "withheld" for s in SCOPES} | {"drifted": True}
-            judged[-1] |= {f"{s}reason": "another model answered each run" for s in SCOPES}
+        step = steps.judge(row, versions, baselines, len(shared))
+        if step["fixed_verdict"] == "better" and _was_served_apart(before[key], after[key]):
+            step |= withheld("another model answered each run") | {"drifted": True}
+        judged.append(step)
     found = pd.DataFrame(judged)[[*_RENAMED, *_KEPT]].rename(columns=_RENAMED)
     arms = pd.DataFrame(shared, columns=_KEYS).join([found, pd.DataFrame(rest)])
     return Changes(arms, pd.concat(tasks, ignore_index=True))
@@ -152,10 +150,8 @@ def _matched(old: Pairing, new: Pairing, changed: list[str]) -> pd.DataFrame:
 
 
 def _as_pairing(old: Side, new: Side, facts: Rows, numbers: pd.Series) -> Pairing:
-    kept, shared = (
-        on_tasks(new.scores, numbers.to_numpy()),
-        on_tasks(old.scores, np.array(numbers.index)),
-    )
+    kept = on_tasks(new.scores, numbers.to_numpy())
+    shared = on_tasks(old.scores, np.array(numbers.index))
     renumbered = shared.assign(task_number=numbers[shared.task_number].to_numpy())
     # A run's costs and stopping rule do not bear on this test.
     bare = new.trials.take(slice(0)).without("lenient_score", "critical_failure", "regressions")
@@ -171,7 +167,7 @@ def _moved(pairing: Pairing, old: Pairing, matched: pd.DataFrame, level: float) 
     later = pairing.arm.tasks.frame()[figures].add_prefix("later_").reindex(numbers)
     later = later.set_axis(matched.index)
     moved = (later.later_mean - earlier.earlier_mean).round(12)
-    fallen = numbers.isin(pairing.paired.index[collapsed(pairing.strata, level)])
+    fallen = numbers.isin(pairing.paired.index[steps.collapsed(pairing.strata, level)])
     fits = [matched.state != "same", fallen, moved < 0, moved > 0]
     state = np.select(fits, [matched.state.to_numpy(), "collapsed", "fell", "rose"], "same")
     found = matched[["task"]].join([earlier, later]).assign(change=moved, state=state)

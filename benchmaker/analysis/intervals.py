@@ -44,9 +44,8 @@ def bootstrap(
     `mass` is how many observations each value counts as; 1 by default.
     """
     if not values.shape[-1]:
-        return np.full(values.shape[:-1], reach[0], float), np.full(
-            values.shape[:-1], reach[1], float
-        )
+        shape = values.shape[:-1]
+        return np.full(shape, reach[0], float), np.full(shape, reach[1], float)
     mass = np.ones_like(values) if mass is None else mass
     mean = np.average(values, axis=-1, weights=mass)
     if values.ndim == 1 and len(values) > _DISTINCT_VALUES:

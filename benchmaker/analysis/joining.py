@@ -10,6 +10,7 @@ from benchmaker.analysis import steps
 from benchmaker.analysis.caveat import Caveat
 from benchmaker.analysis.study import find_baseline
 from benchmaker.errors import BadInput, suggestion
+from benchmaker.figures import some
 from benchmaker.words import counted
 
 _MOST_NAMED = 8
@@ -140,7 +141,4 @@ def _tasks(names: "pd.Series[str]") -> str:
 
 
 def _some(names: "pd.Series[str]") -> str:
-    distinct = sorted(names.unique())
-    more = len(distinct) - _MOST_NAMED
-    listed = ", ".join(f"`{name}`" for name in distinct[:_MOST_NAMED])
-    return listed + (f" and {more:,} more" if more > 0 else "")
+    return some((f"`{name}`" for name in sorted(names.unique())), _MOST_NAMED)

@@ -1,10 +1,10 @@
 """Arms on one model against a baseline on another: can a small model stand in for a large one?"""
 
 from collections.abc import Iterator
-from typing import Any
 
 import pandas as pd
 
+from benchmaker.table.records import tuples
 from benchmaker.words import with_interval
 
 SEVERAL_MODELS = "several models"
@@ -43,7 +43,7 @@ def in_words(
     models = trials.groupby("arm").own_model.first()
     scores = comparisons[comparisons.metric == "score"]
     others = scores[scores.arm.map(models) != scores.baseline.map(models)]
-    rows: list[Any] = list(others.sort_values("uplift", ascending=False).itertuples())
+    rows = tuples(others.sort_values("uplift", ascending=False))
     own = {arm: str(arm).removeprefix(f"{model}/") for arm, model in models.items()}
     rows.sort(key=lambda row: own[row.arm] == own[row.baseline])
     for row in rows[:_MOST_TOLD]:

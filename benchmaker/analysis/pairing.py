@@ -239,15 +239,20 @@ def with_scaled_weights(tasks: Rows) -> Rows:
     return tasks.assign(weight=scaled_weights(tasks.weight, tasks.tier))
 
 
+def weighted_mean(tasks: Rows, name: str) -> float:
+    """NaN where there is no task."""
+    return float(tasks.weight @ tasks[name] / (tasks.weight.sum() or np.nan))
+
+
 def estimate(paired: Rows, level: float = intervals.ALPHA) -> dict[str, float]:
     """The two means over these tasks, and their difference with its interval."""
-    weights = paired.weight
-    uplift, low, high = intervals.weighted(paired.difference, weights, paired.unit, level=level)
-    total = weights.sum() or np.nan
+    uplift, low, high = intervals.weighted(
+        paired.difference, paired.weight, paired.unit, level=level
+    )
     return {
         "tasks": len(paired),
-        "baseline_mean": weights @ paired.baseline_mean / total,
-        "arm_mean": weights @ paired["mean"] / total,
+        "baseline_mean": weighted_mean(paired, "baseline_mean"),
+        "arm_mean": weighted_mean(paired, "mean"),
         "uplift": round(uplift, 12) + 0.0,  # so that the noise of addition has no sign
         "low": low,
         "high": high,

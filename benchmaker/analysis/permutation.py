@@ -166,27 +166,38 @@ def _row_p_values(rows: Floats, arm_size: int) -> Floats:
 
 def sign_test(wins: Floats, losses: Floats) -> Floats:
     """The permutation test of pairs that are each won, lost or tied."""
-    return np.asarray(
-        np.minimum(
-            2 * special.betainc(np.maximum(wins, losses), np.minimum(wins, losses) + 1, 0.5), 1
-        )
-    )
+    more, fewer = np.maximum(wins, losses), np.minimum(wins, losses)
+    return np.asarray(np.minimum(2 * special.betainc(more, fewer + 1, 0.5), 1))
 
 
 def smallest_p(n: Floats, baseline_n: Floats) -> float:
     """The p-value of the cleanest result that strata of these sizes can give."""
-    log_splits = -np.log(n + baseline_n + 1) - special.betaln(n + 1, baseline_n + 1)
     mirror = 2 if (n == baseline_n).all() else 1
-    return min(mirror * float(np.exp(-log_splits.sum())), 1)
+    return min(mirror * float(np.exp(-log_ways(n + baseline_n, n).sum())), 1)
+
+
+def log_ways(size: Floats, drawn: Floats) -> Floats:
+    """The logarithm of the number of ways to draw so many."""
+    drawn = np.clip(drawn, 0, size)
+    return np.asarray(-np.log(size + 1) - special.betaln(drawn + 1, size - drawn + 1))
+
+
+def tarone(smallest: Floats, level: float) -> float:
+    """What each of many p-values must meet, so that all together err with chance `level`.
+
+    A test whose `smallest` possible p-value could never meet it does not count against the others.
+    """
+    counts = np.arange(1, len(smallest) + 1)
+    shares = level / counts + 1e-12
+    testable = np.searchsorted(np.sort(smallest), shares, side="right")
+    return float(shares[np.argmax(testable <= counts)])
 
 
 # statsmodels has these two, but importing it takes longer than all the rest of a report.
 def holm(p_values: Floats) -> Floats:
     order = np.argsort(p_values)
-    adjusted = np.maximum.accumulate(
-        p_values[order]
-        * np.arange(np.isfinite(p_values).sum(), np.isfinite(p_values).sum() - len(order), -1)
-    )
+    tests_left = np.isfinite(p_values).sum() - np.arange(len(order))
+    adjusted = np.maximum.accumulate(p_values[order] * tests_left)
     return np.asarray(np.minimum(adjusted, 1)[np.argsort(order)])
 
 

@@ -8,6 +8,7 @@ import pandas as pd
 from benchmaker.analysis import comparisons
 from benchmaker.analysis.pairing import Pairing
 from benchmaker.analysis.study import Study
+from benchmaker.table.records import tuples
 from benchmaker.words import on_model, with_interval
 
 _COLUMNS = ["model", "arm", "baseline", "tasks", "baseline_mean", "arm_mean", "uplift"]
@@ -36,8 +37,7 @@ def beats_it(row: Any) -> bool:
 def in_words(found: pd.DataFrame, against_baseline: pd.DataFrame) -> Iterator[str]:
     scores = against_baseline[against_baseline.metric == "score"]
     helps = {(row.model, row.arm) for row in scores[scores.fixed_verdict == "helps"].itertuples()}
-    rows: list[Any] = list(found[found.tasks > 0].itertuples())
-    for row in rows:
+    for row in tuples(found[found.tasks > 0]):
         figures = with_interval(row.uplift, row.fixed_low, row.fixed_high)
         meaning = {
             "helps": "so what it says matters, and not only its length",

@@ -169,10 +169,8 @@ def outlook(
     found |= {"tasks_needed": in_all, "tasks_cost": (in_all - len(paired)) * repeats * pair_cost}
     if np.isfinite(within):  # one repeat cannot tell a noisy trial from a task that differs
         needed = _first(further, with_repeats)
-        found |= {
-            "repeats_needed": needed,
-            "repeats_cost": (needed - repeats) * len(paired) * pair_cost,
-        }
+        found["repeats_needed"] = needed
+        found["repeats_cost"] = (needed - repeats) * len(paired) * pair_cost
     return found
 
 

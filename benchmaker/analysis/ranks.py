@@ -13,6 +13,7 @@ import pandas as pd
 from benchmaker.analysis import costs
 from benchmaker.analysis.pairing import Pairing, with_scaled_weights
 from benchmaker.analysis.study import Study
+from benchmaker.analysis.verdicts import DIFFERS
 from benchmaker.words import counted, on_model, with_interval
 
 # Given a pairing, and how many pairs could have been chosen in its place.
@@ -96,9 +97,7 @@ def with_the_baseline(found: pd.DataFrame, comparisons: list[Any]) -> Iterator[s
     for of_model in of_each_model(found):
         own = {c.arm: c for c in comparisons if (c.model, c.metric) == (of_model[0].model, "score")}
         row = own[of_model[0].leader]
-        verdict = {"helps": "helps", "hurts": "hurts"}.get(
-            row.fixed_verdict, "is not shown to help"
-        )
+        verdict = row.fixed_verdict if row.fixed_verdict in DIFFERS else "is not shown to help"
         figures = with_interval(row.uplift, row.fixed_low, row.fixed_high)
         against = f"Against {row.baseline}, {row.arm} {verdict}: {figures}."
         if row.fixed_verdict == "inconclusive" and row.fixed_low > 0:

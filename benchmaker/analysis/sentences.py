@@ -10,8 +10,6 @@ from benchmaker.analysis.verdicts import DIFFERS
 from benchmaker.spec.worth import Worth
 from benchmaker.words import counted, dollars, on_model, points, with_interval
 
-# A comparison in plain words.
-
 TO_SPEAK_FOR_OTHERS = (
     "For a verdict on other tasks, run some that the skill was not shaped on, and give them "
     "`split: held-out`."
@@ -257,7 +255,7 @@ def answer(row: Any, worth: Worth) -> tuple[str, str]:
         return "Perhaps", "the held-out tasks do not confirm the gain"
     if row.fixed_verdict == "helps" and price and worth == Worth():
         return price, "say what one is worth to you with `worth`"
-    words, why = {
+    return {
         "proven": ("Yes", price or "it helps, and costs no more"),
         "priced": ("Cannot tell", "it helps, but costs more"),
         "promising": ("Perhaps", "the gain is not established"),
@@ -267,4 +265,3 @@ def answer(row: Any, worth: Worth) -> tuple[str, str]:
         "unproven": ("Cannot tell", "no gain is established"),
         "unknown": ("Cannot tell", "there is no verdict, or no known cost"),
     }[row.value]
-    return words, why

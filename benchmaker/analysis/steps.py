@@ -15,9 +15,9 @@ from benchmaker.analysis import intervals
 from benchmaker.analysis.checks import checks_in
 from benchmaker.analysis.intervals import ALPHA
 from benchmaker.analysis.pairing import Pairing, estimate
-from benchmaker.analysis.permutation import Strata
+from benchmaker.analysis.permutation import Strata, tarone
 from benchmaker.analysis.sentences import doubts
-from benchmaker.analysis.verdicts import DIFFERS, SCOPES
+from benchmaker.analysis.verdicts import DIFFERS, SCOPES, withheld
 from benchmaker.spec.identity import identity
 from benchmaker.words import counted, points, with_interval
 
@@ -27,8 +27,7 @@ _LEAST_RANGE = 0.25  # scores that all lie closer together have not collapsed
 def collapsed(strata: Strata, level: float) -> NDArray[np.bool_]:
     """For each stratum, whether the arm's side fell. All together err with chance `level`.
 
-    Each task gets Fisher's one-sided test of its higher scores against its lower. By Tarone's
-    adjustment, a task that could never reach a small p does not count against the others.
+    Each task gets Fisher's one-sided test of its higher scores against its lower.
     """
     if not len(strata.scores):
         return np.zeros(0, bool)
@@ -42,9 +41,7 @@ def collapsed(strata: Strata, level: float) -> NDArray[np.bool_]:
     )
     kinds, which = np.unique(tables, axis=0, return_inverse=True)
     p_values, smallest = np.array([fisher(*kind) for kind in kinds.astype(int)])[which].T
-    shares = level / np.arange(1, len(smallest) + 1) + 1e-12
-    testable = np.searchsorted(np.sort(smallest), shares, side="right")
-    return np.asarray(p_values <= shares[np.argmax(testable <= np.arange(1, len(shares) + 1))])
+    return np.asarray(p_values <= tarone(smallest, level))
 
 
 def fisher(seen: int, size: int, highs: int, drawn: int) -> tuple[float, float]:
@@ -120,12 +117,10 @@ def without_drift(found: dict[str, Any], baselines: Pairing | None) -> dict[str,
     moved = estimate(baselines.paired)["uplift"] if baselines else np.nan
     drifted = bool(found["fixed_verdict"] in DIFFERS and moved / found["uplift"] >= 0.5)
     if drifted:
-        why = (
+        found = found | withheld(
             "the baseline moved at least half as far the same way, so the model or its "
             "settings may have changed between the runs"
         )
-        found = found | {f"{s}verdict": "withheld" for s in SCOPES}
-        found |= {f"{s}reason": why for s in SCOPES}
     return found | {"baseline_change": moved, "drifted": drifted}
 
 

@@ -15,12 +15,23 @@ from benchmaker.analysis.pairing import Pairing
 from benchmaker.analysis.study import Study, find_baseline
 from benchmaker.analysis.verdicts import CEILING
 from benchmaker.defaults import SMALLEST_EFFECT
+from benchmaker.table.records import tuples
 
-# The order in which the stopping rule draws tasks: random, seeded, and fair to every category.
+__all__ = ["RULE", "Look", "next_round", "rule_for", "savings"]
+
+_SETTLED = ("helps", "hurts", "no-effect")
+_WAITING = ["not_launched", "interrupted", table.NOT_NEEDED]
+_NOISE_SHARE = 0.7  # of the spread between tasks, until a second repeat can measure it
+_DIFFERS, _NO_EFFECT = 0.11, 0.25  # the chances of each verdict that are worth waiting for
+# With few tasks, the verdict on them is the only one to be had, and is cheap, so it is waited for.
+_FAIR_CHANCE = [10, 20, 40], [0.1, 0.35, 0.85]
 
 
 def stages(plan: pd.DataFrame, begun: pd.Series) -> pd.Series:
-    """For each trial, the number of the look before which it is due."""
+    """For each trial, the number of the look before which it is due.
+
+    Tasks are drawn in an order that is random, seeded, and fair to every category.
+    """
     unit = ("group " + plan.group).fillna("task " + plan.task)
     kind = plan.tier.fillna("") + "/" + plan.category.fillna("")
     rows = pd.DataFrame({"unit": unit, "kind": kind, "begun": begun})
@@ -46,16 +57,6 @@ def _order(units: pd.DataFrame) -> pd.Index:
 def _lots(names: pd.Index) -> np.ndarray:
     """A number from 0 to 1 for each name, the same on every machine."""
     return np.asarray(pd.util.hash_array(names.to_numpy(object)) / 2.0**64)
-
-
-__all__ = ["RULE", "Look", "next_round", "rule_for", "savings"]
-
-_SETTLED = ("helps", "hurts", "no-effect")
-_WAITING = ["not_launched", "interrupted", table.NOT_NEEDED]
-_NOISE_SHARE = 0.7  # of the spread between tasks, until a second repeat can measure it
-_DIFFERS, _NO_EFFECT = 0.11, 0.25  # the chances of each verdict that are worth waiting for
-# With few tasks, the verdict on them is the only one to be had, and is cheap, so it is waited for.
-_FAIR_CHANCE = [10, 20, 40], [0.1, 0.35, 0.85]
 
 
 @dataclass(frozen=True)
@@ -142,7 +143,7 @@ def _stopped(study: Study, smallest_effect: float, precision: float | None) -> s
     """The (model, arm) pairs with no metric left open."""
     if not (pairings := study.pairings()):
         return set()
-    rows: list[Any] = list(comparisons.compare(pairings, smallest_effect).itertuples())
+    rows = tuples(comparisons.compare(pairings, smallest_effect))
     still_open = {
         (row.model, row.arm)
         for row, pairing in zip(rows, pairings, strict=True)

@@ -37,6 +37,11 @@ def verdict(row: dict[str, Any], smallest_effect: float, scope: str = "") -> str
     return "inconclusive"
 
 
+def withheld(why: str) -> dict[str, str]:
+    """The columns of a row that has neither verdict."""
+    return {"verdict": "withheld", "fixed_verdict": "withheld", "reason": why, "fixed_reason": why}
+
+
 def too_much_missing(row: dict[str, Any]) -> str:
     """Why neither verdict can be given, as a clause; else nothing."""
     if not row["tasks"]:

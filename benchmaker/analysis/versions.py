@@ -28,11 +28,12 @@ import pandas as pd
 from benchmaker.analysis import caveats, comparisons, ranks, steps
 from benchmaker.analysis.caveat import Caveat
 from benchmaker.analysis.joining import Joined
-from benchmaker.analysis.pairing import Pairing, with_scaled_weights
+from benchmaker.analysis.pairing import Pairing, weighted_mean, with_scaled_weights
 from benchmaker.analysis.result import Result
-from benchmaker.analysis.steps import collapsed
 from benchmaker.analysis.study import Study
 from benchmaker.analysis.verdicts import DIFFERS
+from benchmaker.figures import some
+from benchmaker.table.records import tuples
 from benchmaker.words import counted, on_model, points, shortened
 
 _MOST_NAMED = 8
@@ -91,11 +92,8 @@ class Versions:
             found = steps.judge(found, pairing, self._drift(pairing), len(self._steps))
             row = _names(pairing) | {"previous_mean": found["baseline_mean"]}
             row |= {"mean": found["arm_mean"], "change": found["uplift"]}
-            rows.append(
-                row
-                | {name: found[name] for name in steps.FIGURES}
-                | {"reason": found["fixed_reason"]}
-            )
+            row |= {name: found[name] for name in steps.FIGURES}
+            rows.append(row | {"reason": found["fixed_reason"]})
         return pd.DataFrame(rows)
 
     @cached_property
@@ -115,10 +113,9 @@ class Versions:
     @cached_property
     def about_rules(self) -> list[str]:
         """A sentence for each row of `adherence`."""
-        rows: list[Any] = list(self.adherence.itertuples())
         return [
             steps.in_words(one, one.version, one.previous, on_model(one.model), "adherence")
-            for one in rows
+            for one in tuples(self.adherence)
         ]
 
     @cached_property
@@ -162,8 +159,7 @@ class Versions:
         tasks = study.facts[model].at(own.index)
         bare_means = pd.Series(bare["mean"], self._baselines.facts[model].at(bare.index).task)
         tasks = tasks.assign(gain=own["mean"] - bare_means.reindex(tasks.task).to_numpy())
-        tasks = with_scaled_weights(tasks.where(~np.isnan(tasks.gain)))
-        return float(tasks.weight @ tasks.gain / (tasks.weight.sum() or np.nan))
+        return weighted_mean(with_scaled_weights(tasks.where(~np.isnan(tasks.gain))), "gain")
 
     def moved_in_words(self, step: Any) -> Iterator[str]:
         """The lines that name the tasks which a row of `steps` fixed, and broke."""
@@ -176,11 +172,10 @@ class Versions:
                 shortened(str(row.task), 60) + (" (beyond chance)" if row.beyond_chance else "")
                 for row in own[own.state == state].itertuples()
             ]
-            more = f" and {len(named) - _MOST_NAMED:,} more" if len(named) > _MOST_NAMED else ""
             is_sure = own.beyond_chance[own.state == state].any()
             doubt = "" if is_sure else " (any one of these could be chance)"
             if named:
-                yield f"  {state}: {', '.join(named[:_MOST_NAMED])}{more}{doubt}"
+                yield f"  {state}: {some(named, _MOST_NAMED)}{doubt}"
 
     def in_words(self, step: Any, where: str | None = None) -> str:
         """A row of `steps`. Unless `where` is given, the sentence names the model."""
@@ -245,7 +240,7 @@ def moved_tasks(pairing: Pairing, level: float) -> pd.DataFrame:
     now, before = paired.successes * 2 > paired.n, paired.baseline_successes * 2 > paired.baseline_n
     change = paired.difference.round(12)
     fits = [now & ~before, before & ~now, change > 0, change < 0]
-    rose = collapsed(replace(strata, in_arm=~strata.in_arm), level)
+    rose = steps.collapsed(replace(strata, in_arm=~strata.in_arm), level)
     found = pd.DataFrame(
         {
             **_names(pairing),
@@ -256,7 +251,7 @@ def moved_tasks(pairing: Pairing, level: float) -> pd.DataFrame:
             "mean": paired["mean"],
             "change": change,
             "state": np.select(fits, ["fixed", "broke", "rose", "fell"], ""),
-            "beyond_chance": rose | collapsed(strata, level),
+            "beyond_chance": rose | steps.collapsed(strata, level),
         },
         paired.index,
     )

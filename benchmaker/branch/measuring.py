@@ -21,6 +21,7 @@ from benchmaker.report import privacy
 from benchmaker.runner.plan import Plan
 from benchmaker.runner.progress import left_to_do, spent_in
 from benchmaker.spec.identity import identity
+from benchmaker.table.records import tuples
 from benchmaker.triggering import tables
 from benchmaker.triggering.findings import Findings
 from benchmaker.words import counted
@@ -183,8 +184,7 @@ def _names_of(one: Measurement) -> dict[str, str]:
 
 
 def _uplifts(one: Measurement, result: Result) -> Iterator[Finding]:
-    row: Any
-    for row in result.comparisons.itertuples():
+    for row in tuples(result.comparisons):
         said = sentences.verdict(row, SMALLEST_EFFECT).partition("\n")[0]
         found = Finding(one.name, one.kind, "new", OK, said, row.model, row.metric)
         yield replace(found, **_figures(row))

@@ -3,6 +3,7 @@
 from collections.abc import Iterator, Sequence
 
 from benchmaker.branch.measuring import Finding
+from benchmaker.figures import some
 from benchmaker.outcome import FAILED, OK
 from benchmaker.report import markdown
 from benchmaker.report.scrubbing import scrub
@@ -67,9 +68,8 @@ def _row(one: Finding, findings: Sequence[Finding]) -> str:
 
 def _details(one: Finding) -> Iterator[str]:
     for verb, tasks in (("Broke", one.broken), ("Fixed", one.fixed)):
-        more = f" and {len(tasks) - _MOST_NAMED:,} more" if len(tasks) > _MOST_NAMED else ""
         if tasks:
-            yield f"{verb}: {', '.join(shortened(t, 60) for t in tasks[:_MOST_NAMED])}{more}."
+            yield f"{verb}: {some((shortened(task, 60) for task in tasks), _MOST_NAMED)}."
     if one.status == OK and one.word != "new":
         if one.broken:
             yield "That could be chance; more repeats would tell."

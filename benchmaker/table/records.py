@@ -12,5 +12,10 @@ def records(frame: pd.DataFrame) -> list[dict[str, Any]]:
     return [dict(zip(names, row, strict=True)) for row in zip(*columns, strict=True)]
 
 
+def tuples(frame: pd.DataFrame) -> list[Any]:
+    """The rows as named tuples, whose fields a type checker cannot know."""
+    return list(frame.itertuples())
+
+
 def values_of(column: pd.Series) -> list[Any]:
     return list(column.to_numpy(object, na_value=None))  # type: ignore[call-overload]

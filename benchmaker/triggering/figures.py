@@ -13,6 +13,7 @@ import pandas as pd
 from benchmaker import analysis
 from benchmaker.analysis import Result, intervals
 from benchmaker.analysis.verdicts import LEAST_COVERAGE
+from benchmaker.table.records import tuples
 
 NONE = "(none)"
 VERSION = ["model", "arm"]
@@ -73,12 +74,11 @@ def mistakes(decisions: pd.DataFrame) -> pd.DataFrame:
     )
     thieves = instead.groupby([*VERSION, "task", "skill"]).skill_.agg(_joined).to_dict()
     owners = decisions[decisions.should.fillna(False)].groupby("task").skill.agg(_joined).to_dict()
-    rows: list[Any] = list(found.itertuples())
     others = [
         thieves.get((row.model, row.arm, row.task, row.skill))
         if row.should
         else owners.get(row.task)
-        for row in rows
+        for row in tuples(found)
     ]
     found["kind"] = np.where(found.should, "missed", "wrongly caught")
     found["other"] = pd.Series(others, found.index, "str")

@@ -13,6 +13,7 @@ from benchmaker.analysis import Result
 from benchmaker.analysis.caveat import Caveat, as_json
 from benchmaker.analysis.caveats import of_trials
 from benchmaker.defaults import SMALLEST_EFFECT
+from benchmaker.figures import some
 from benchmaker.report import files
 from benchmaker.table.records import records
 from benchmaker.triggering import figures
@@ -80,7 +81,7 @@ class Findings:
         rates = self.rates[(self.rates.model == model) & (self.rates.arm == arm)]
         no_recall = (rates.queries > 0) & rates.recall.isna()
         lost = rates.skill[no_recall | ((rates.other_queries > 0) & rates.false_alarm_rate.isna())]
-        unknown = f"too many calls failed to tell how often {_some(list(lost))} fired."
+        unknown = f"too many calls failed to tell how often {some(lost, _MOST_NAMED)} fired."
         if len(lost) == len(rates):
             return unknown
         if len(self.skills) == 1:
@@ -145,7 +146,7 @@ class Findings:
         ):
             labelled = set(decisions.skill[(decisions.should == should).fillna(False)])
             if names := [name for name in self.skills if name not in labelled]:
-                yield Caveat("one-sided", lack.format(_some(names)))
+                yield Caveat("one-sided", lack.format(some(names, _MOST_NAMED)))
         for model, fired in decisions.dropna(subset="fired").groupby("model").fired.any().items():
             if not fired:
                 yield Caveat(
@@ -203,11 +204,6 @@ def _of_one(row: Any) -> str:
         f"{row.skill} fired {', and '.join(parts)}. Recall is {with_interval(row, 'recall')}, and "
         f"precision is {with_interval(row, 'precision')}."
     )
-
-
-def _some(names: list[str]) -> str:
-    more = f" and {len(names) - _MOST_NAMED:,} more" if len(names) > _MOST_NAMED else ""
-    return ", ".join(names[:_MOST_NAMED]) + more
 
 
 def _of_queries(sentence: str) -> str:

@@ -2,7 +2,6 @@
 
 from collections.abc import Iterator
 from dataclasses import replace
-from typing import Any
 
 import pandas as pd
 
@@ -12,6 +11,7 @@ from benchmaker.errors import BadInput, suggestion
 from benchmaker.options import Demands
 from benchmaker.report import gate
 from benchmaker.report.gate import Finding
+from benchmaker.table.records import tuples
 from benchmaker.triggering.figures import as_decided
 from benchmaker.triggering.findings import Findings, with_interval
 from benchmaker.triggering.tables import TriggerRun
@@ -30,8 +30,7 @@ def findings(run: TriggerRun, demands: Demands, against: TriggerRun | None) -> l
     least, only = {"recall": demands.min_recall, "precision": demands.min_precision}, demands.only
     floors = {figure: floor for figure, floor in least.items() if floor is not None}
     if wrong := [figure for figure, floor in floors.items() if not 0 <= floor <= 1]:
-        figure = wrong[0]
-        raise BadInput(f"--min-{figure} is a share from 0 to 1, such as 0.7.")
+        raise BadInput(f"--min-{wrong[0]} is a share from 0 to 1, such as 0.7.")
     of_versions = demands.min_uplift is not None or demands.max_cost_ratio is not None
     whole, last = Findings(run), Findings(_chosen(run, only))
     if of_versions and not whole.comparison:
@@ -74,7 +73,7 @@ def _chosen(run: TriggerRun, only: dict[str, list[str]]) -> TriggerRun:
 def _floor(found: Findings, figure: str, floor: float) -> Iterator[Finding]:
     """The whole interval must clear the bar. A skill with no query of its own is only a rival."""
     where, rates = " held-out" if found.held_out else "", (found.held_out or found).rates
-    rows: list[Any] = list(rates[rates.queries > 0].itertuples())
+    rows = tuples(rates[rates.queries > 0])
     if not rows:
         yield Finding(False, f"No{where} query should fire any skill, so {figure} is unknown.")
     for row in rows:

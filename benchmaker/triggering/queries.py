@@ -2,6 +2,7 @@
 
 import json
 import re
+from collections import Counter
 from collections.abc import Collection, Iterator, Sequence
 from dataclasses import dataclass, field
 from functools import cached_property
@@ -62,7 +63,6 @@ class Queries:
     labels: dict[str, Labels] = field(default_factory=dict)  # by the query's text
     notes: list[str] = field(default_factory=list)
     held_out: set[str] = field(default_factory=set)
-    unread: set[str] = field(default_factory=set)  # keys
 
 
 class _Entry(NamedTuple):
@@ -80,7 +80,8 @@ def read_queries(paths: Sequence[Path], skills: Collection[str]) -> Queries:
     if not paths:
         raise BadInput("--queries: is missing; name a file of queries.")
     stated: dict[str, Labels] = {}
-    problems, absent, found = Problems(), dict[str, int](), Queries()
+    problems, found = Problems(), Queries()
+    absent, unread_keys = Counter[str](), set[str]()
     for file, own in (one for path in paths for one in _files(path, skills)):
         for text, named, should, place, split, unread in _entries_of(file, problems):
             # Such a key may well say whose query this is.
@@ -89,7 +90,7 @@ def read_queries(paths: Sequence[Path], skills: Collection[str]) -> Queries:
                 problems.append(
                     f"{place}: `{name}` names a skill; call it `skill` if that should fire."
                 )
-            found.unread |= unread.keys()
+            unread_keys |= unread.keys()
             if split == "held-out":
                 found.held_out.add(text)
             if named is None and should and not own:
@@ -99,26 +100,23 @@ def read_queries(paths: Sequence[Path], skills: Collection[str]) -> Queries:
                 )
             for name in (own if named is None else named) or (() if should else skills):
                 if name not in skills:
-                    absent[name] = absent.get(name, 0) + 1
+                    absent[name] += 1
                 elif stated.setdefault(text, {}).setdefault(name, should) != should:
                     problems.append(f"{place}: is also listed with the opposite label; keep one.")
     problems.raise_any()
     if not stated:
-        first = next(iter(absent), None)
-        fix = (
-            f" They are about others, such as `{first}`; {suggestion(first, skills)}"
-            if first
-            else ""
-        )
-        raise BadInput(f"{paths[0]}: no query is about the skills that are offered.{fix}")
+        why = f"{paths[0]}: no query is about the skills that are offered."
+        if first := next(iter(absent), None):
+            why += f" They are about others, such as `{first}`; {suggestion(first, skills)}"
+        raise BadInput(why)
     for text, labels in stated.items():
         found.labels[text] = dict.fromkeys(skills if any(labels.values()) else (), False) | labels
     if absent:
         names = ", ".join(list(absent)[:5]) + (", and others" if len(absent) > 5 else "")
-        labels_of = counted(sum(absent.values()), "label")
+        labels_of = counted(absent.total(), "label")
         found.notes.append(f"Left out {labels_of} for skills that are not offered: {names}.")
-    if found.unread:
-        found.notes.append(f"These keys are not read: {', '.join(sorted(found.unread))}.")
+    if unread_keys:
+        found.notes.append(f"These keys are not read: {', '.join(sorted(unread_keys))}.")
     return found
 
 
@@ -162,24 +160,20 @@ def _entries(
         with problems.gathering(f"{place}: "):
             yield _entry(fields[text_key], fields, skills, place)
         return
-    lists = [
-        name
-        for name, value in fields.items()
-        if isinstance(value, list)
-        and (name in (*_SHOULD, *_SHOULD_NOT) or any(map(_is_object, value)))
-    ]
+    lists = {name: value for name, value in fields.items() if _holds_queries(name, value)}
     if not lists:
         problems.append(f"{place}: has no `query`, only {', '.join(map(str, given))}; {_FORM}.")
-    for name in lists:
-        items = fields[name]
+    for name, items in lists.items():
         if name in (*_SHOULD, *_SHOULD_NOT):
             items = [item if isinstance(item, dict) else {"query": item} for item in items]
             items = [{"should_trigger": name in _SHOULD} | item for item in items]
         yield from _entries(items, skills, place, problems)
 
 
-def _is_object(item: Any) -> bool:
-    return isinstance(item, dict)
+def _holds_queries(name: str, value: Any) -> bool:
+    return isinstance(value, list) and (
+        name in (*_SHOULD, *_SHOULD_NOT) or any(isinstance(item, dict) for item in value)
+    )
 
 
 def _entry(text: Any, fields: dict[str, Any], skills: tuple[str, ...] | None, place: str) -> _Entry:

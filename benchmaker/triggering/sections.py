@@ -1,5 +1,6 @@
 """The sections of triggers.ipynb."""
 
+from functools import partial
 from typing import Any
 
 import pandas as pd
@@ -59,12 +60,7 @@ def _matrix(counts: pd.DataFrame) -> dict[str, Any]:
     left_out = len(by_skill) + 1 - len(names)
     names[-1:-1] = [_OTHERS] if left_out else []
     rows = {name: totals[name] for name in names if name in totals}
-    return {
-        "names": names,
-        "rows": rows,
-        "cells": cells,
-        "left_out": left_out,
-    }
+    return {"names": names, "rows": rows, "cells": cells, "left_out": left_out}
 
 
 def mistakes(found: Findings, rows: pd.DataFrame | None = None) -> Section:
@@ -84,8 +80,5 @@ def _section(name: str, found: Findings, **values: Any) -> Section:
     trials = found.run.trials
     varies = {"Model?": trials.model.nunique(), "Version?": trials.arm.nunique()}
     needless = [head for head, n in (varies | {"Skill?": len(found.skills)}).items() if n < 2]
-
-    def tabled(*arguments: Any, **options: Any) -> object:
-        return layout.table(*arguments, needless=needless, **options)
-
+    tabled = partial(layout.table, needless=needless)
     return section(f"triggers/{name}", found=found, table=tabled, **values)

@@ -3,7 +3,6 @@
 import json
 from dataclasses import dataclass, replace
 from pathlib import Path
-from typing import Any
 
 import pandas as pd
 
@@ -15,6 +14,7 @@ from benchmaker.runner.export import read_trials
 from benchmaker.runner.ledger import FILE, reading
 from benchmaker.saving import refuse_newer
 from benchmaker.table.concealing import concealed, is_concealed
+from benchmaker.table.records import tuples
 
 FORMAT = 1
 KEY = "triggers"  # in the ledger, and in summary.json
@@ -87,8 +87,7 @@ def read(folder: Path | str) -> TriggerRun:
 
 def _decisions(trials: pd.DataFrame, labels: dict[str, dict[str, bool]]) -> pd.DataFrame:
     rows = []
-    trial: Any
-    for trial in trials.itertuples():
+    for trial in tuples(trials):
         fired = None if pd.isna(trial.score) else json.loads(json.loads(trial.checks)[0]["detail"])
         names = trial.model, trial.arm, trial.task, trial.repeat, trial.prompt
         for skill, should in (dict.fromkeys(fired or ()) | labels.get(trial.task, {})).items():
