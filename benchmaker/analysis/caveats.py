@@ -126,8 +126,10 @@ def _not_counted(trials: pd.DataFrame) -> Iterator[Caveat]:
 
 
 def _copies(trials: pd.DataFrame) -> Iterator[Caveat]:
-    drawn = trials.loc[trials.draw.notna() & trials.status.isin(SCORED)]
-    if copies := int(drawn.duplicated(["model", "task", "arm", "draw"]).sum()):
+    drawn = trials[["model", "task", "arm", "draw"]][
+        trials.draw.notna() & trials.status.isin(SCORED)
+    ]
+    if copies := int(drawn.duplicated().sum()):
         yield Caveat(
             "copies",
             f"Repeats of a task are copies of one reply in {copies:,} of "

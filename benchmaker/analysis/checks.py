@@ -38,9 +38,11 @@ def checks(trials: pd.DataFrame) -> pd.DataFrame:
 
 def rules(trials: pd.DataFrame, baseline: str) -> pd.DataFrame:
     """How often each rule was kept, by an arm and by its baseline."""
-    found = checks(trials[trials.adherence.notna() & ~trials.concealed.fillna(False)])
+    is_shown = trials.adherence.notna() & ~trials.concealed.fillna(False)
+    shown = trials.filter([*_TRIAL, "checks", "draw"])[is_shown]
+    found = checks(shown)
     found = found[(found.metric == "adherence") & (found.detail != NOT_ATTEMPTED)]
-    found = found.join(trials.set_index(_TRIAL).draw, on=_TRIAL)
+    found = found.join(shown.set_index(_TRIAL).draw, on=_TRIAL)
     is_copy = found.draw.notna() & found.duplicated(["model", "task", "arm", "draw", "number"])
     rows = []
     for (model, rule), of_rule in found[~is_copy].groupby(["model", "check"]):

@@ -25,6 +25,7 @@ from benchmaker.table.work import items_in
 
 Measure = tuple[str, str, float]  # its kind, its name within that kind, and its value
 
+_MEASURED = ["score", "lenient_score", "stop_reason", *table.TEXTS]
 _COMMON_ANSWERS = 3
 _MOST_TOOLS = 20
 _TEST_COMMAND = re.compile(
@@ -39,7 +40,7 @@ _CHANGED_LINE = re.compile(r"^(?:\+(?!\+\+ )|-(?!-- ))", re.MULTILINE)
 
 def measures(answered: pd.DataFrame) -> pd.DataFrame:
     """`kind`, `name` and `value`, indexed by trial. What is unknown of a trial has no row."""
-    texts = answered.reindex(columns=list(table.TEXTS)).astype("str")
+    texts = table.typed(answered.filter(list(table.TEXTS)), table.TEXTS)
     found = [
         _read(texts.checks, _checks),
         _column("form", (answered.lenient_score - answered.score).clip(lower=0)),
@@ -222,18 +223,21 @@ def _values(result: Result) -> Iterator[tuple[Pairing, pd.DataFrame]]:
     trials, seen = result.trials, set()
     if trials.simulated.any():
         return
-    answered = trials.status.isin(table.SCORED) & ~trials.concealed.fillna(False)
-    measured = {model: measures(of_model) for model, of_model in trials[answered].groupby("model")}
+    is_shown = trials.status.isin(table.SCORED) & ~trials.concealed.fillna(False)
+    shown = trials.filter(["model", *_MEASURED])[is_shown]  # a copy of every column is costly
+    measured = {model: measures(of_model) for model, of_model in shown.groupby("model")}
     for pairing, word in zip(result.pairings, result.comparisons.fixed_verdict, strict=True):
         if word == "withheld" or (key := (pairing.model, pairing.arm.name)) in seen:
             continue
         seen.add(key)
-        arm, baseline = (
-            side.trials.only(["task_number", "activated", "score"]).frame().loc[answered]
-            for side in (pairing.arm, pairing.baseline)
-        )
         if pairing.model not in measured:
             continue
+        arm, baseline = (
+            rows.only(["task_number", "activated", "score"])
+            .where(rows.get("concealed") != 1)
+            .frame()
+            for rows in (pairing.arm.answered, pairing.baseline.answered)
+        )
         sides = pd.concat([arm.task_number, baseline.task_number]).to_frame("task")
         sides["in_arm"] = np.arange(len(sides)) < len(arm)
         values = measured[pairing.model].join(sides, how="inner")
