@@ -151,10 +151,12 @@ class Findings:
                 line += f" leave {withheld} with no verdict."
             if rest := len(rows) - helps - hurts - withheld:
                 reach = 100 * (rows.high - rows.low).median() * 0.7  # found four times in five
+                missed = f"an effect under about {reach:.0f} points is easily missed"
+                if np.isnan(reach):
+                    missed = "so few trials can show no effect of any size"
                 line += (
                     f" No effect showed for {rest} on these tasks. They may still be of use: "
-                    f"no task may call for them, and an effect under about {reach:.0f} points is "
-                    "easily missed."
+                    f"no task may call for them, and {missed}."
                 )
             lines.append(line)
         return lines

@@ -199,3 +199,10 @@ def test_a_held_out_task_that_is_named_by_its_prompt_chooses_no_section(
 ):
     with pytest.raises(BadInput, match="every task is held out"):
         benchmaker.ablate(with_one_held_out, tmp_path, task="Unseen.", dry_run=True)
+
+
+def test_too_few_trials_for_any_interval_are_said_to_be_so():
+    trials = pd.DataFrame({"task": "t", "task_identity": "i", "arm": "mixed", "score": [0, 1] * 4})
+    parts = pd.DataFrame({"section": list("abcdefg"), "file": "a.md", "text": "", "tokens": 1})
+    (said,) = findings.Findings(table.conform(trials.assign(look=0)), parts, {}).sentences()
+    assert said.endswith("so few trials can show no effect of any size.")
