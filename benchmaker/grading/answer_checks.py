@@ -7,11 +7,7 @@ from decimal import Decimal
 from functools import cache
 from typing import Annotated, Any, NoReturn
 
-from pydantic import (
-    BeforeValidator,
-    Field,
-    field_validator,
-)
+from pydantic import BeforeValidator, Field, field_validator
 
 from benchmaker.grading import reply_text
 from benchmaker.grading.grader import GraderFault, Secrets
@@ -24,7 +20,7 @@ from benchmaker.grading.patterns import (
     search_reply,
 )
 from benchmaker.grading.reply_numbers import Given, is_near, number_given, numbers_in, respelled
-from benchmaker.grading.reply_text import embedded_json, unstyled, unwrappings, visible
+from benchmaker.grading.reply_text import embedded_json, nested, unstyled, unwrappings, visible
 from benchmaker.grading.text_checks import Scored, TextCheck, Texts
 from benchmaker.spec.reading import JsonObject
 
@@ -45,14 +41,6 @@ def read_json(reply: str) -> Any:
         return json.loads(fenced[1] if fenced else reply, parse_constant=refuse)
     except RecursionError:
         raise ValueError("nested too deeply") from None
-
-
-def schema_error(schema: dict[str, Any], reply: str) -> str | None:
-    try:
-        value = read_json(reply)
-    except ValueError as error:
-        return f"not JSON: {error}"
-    return value_error(schema, value)
 
 
 def value_error(schema: dict[str, Any], value: Any) -> str | None:
@@ -97,7 +85,7 @@ def _with_names_matched(schema: Any, value: Any) -> Any:
             is_data = keyword in ("const", "enum")
             found[keyword] = part if is_data else _with_names_matched(part, value)
     if isinstance(patterns := found.get("patternProperties"), dict):
-        names = sorted(set(_names_in(value)))
+        names = sorted({name for one in nested(value) if isinstance(one, dict) for name in one})
         found["patternProperties"] = {
             _one_of([name for name in names if search(pattern, name)], number): part
             for number, (pattern, part) in enumerate(patterns.items())
@@ -108,14 +96,6 @@ def _with_names_matched(schema: Any, value: Any) -> Any:
 def _one_of(names: list[str], number: int) -> str:
     """The number keeps apart two patterns that match the same names."""
     return rf"(?#{number})\A(?:{'|'.join(map(re.escape, names)) if names else '(?!)'})\Z"
-
-
-def _names_in(value: Any) -> Iterator[str]:
-    if isinstance(value, dict):
-        yield from value
-        value = list(value.values())
-    for part in value if isinstance(value, list) else ():
-        yield from _names_in(part)
 
 
 _DIGITS_BEFORE = re.compile(r"(?:(?<![\w-])-\$?)?(?:\d+(?:[.,]|\{,\}|\\,)?)*+\Z")
@@ -230,11 +210,15 @@ class JsonSchema(TextCheck):
         return shape
 
     def score(self, reply: str) -> Scored:
-        problem = schema_error(self.shape, reply)
+        try:
+            value = read_json(reply)
+        except ValueError as error:
+            return False, f"not JSON: {error}"
+        problem = value_error(self.shape, value)
         return not problem, problem or ""
 
     def states_key(self, reply: str, question: Question) -> bool:
-        if not _fixes_a_value(self.shape):
+        if not any(_fixes_a_value(one) for one in nested(self.shape) if isinstance(one, dict)):
             return False
         values = [value for value, _, _ in embedded_json(reply)]
         return bool(values) and not any(value_error(self.shape, value) for value in values)
@@ -243,11 +227,9 @@ class JsonSchema(TextCheck):
         return Secrets(list(_constants(self.shape)))
 
 
-def _fixes_a_value(schema: Any) -> bool:
-    if isinstance(schema, dict):
-        only = isinstance(choices := schema.get("enum"), list) and len(choices) == 1
-        return only or "const" in schema or any(map(_fixes_a_value, schema.values()))
-    return isinstance(schema, list) and any(map(_fixes_a_value, schema))
+def _fixes_a_value(schema: dict[str, Any]) -> bool:
+    choices = schema.get("enum")
+    return "const" in schema or (isinstance(choices, list) and len(choices) == 1)
 
 
 def _constants(schema: Any) -> Iterator[str]:

@@ -84,9 +84,8 @@ class Checks(Grader):
 async def grade_checks(checks: Sequence[Check], answer: Answer, context: Context) -> Grade:
     results, attempted = [], False
     for check in checks:
-        name = check.label or ("not " if check.negate else "") + (
-            _rule_of(check).default_label() or check.name
-        )
+        usual = _rule_of(check).default_label() or check.name
+        name = check.label or (f"not {usual}" if check.negate else usual)
         try:
             score, seen, lenient, _ = await _outcome(check, answer, context)
         except GraderFault as fault:

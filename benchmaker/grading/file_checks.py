@@ -20,7 +20,7 @@ from benchmaker.subjects.base import Answer, Request
 from benchmaker.workspace.files import BoxFiles
 from benchmaker.workspace.opening import laid_out
 
-# Whether the subject made a file.
+NOT_FOUND = 127  # the shell's exit status for a command that it lacks
 
 
 class FileExists(BaseCheck):
@@ -48,12 +48,9 @@ class Untouched(BaseCheck):
         return Outcome(not changed, f"changed {', '.join(changed)}" if changed else "")
 
 
-# A shell command as a check. It may run what the subject wrote, so it runs in the sandbox.
-
-NOT_FOUND = 127
-
-
 class Command(BaseCheck):
+    """A shell command. It may run what the subject wrote, so it runs in the sandbox."""
+
     run: Text
     timeout: PositiveFloat = 300
     files: str | None = None  # a hash of `own`, which puts them in the scorer revision

@@ -136,10 +136,10 @@ _BOLD = re.compile(r"\*\*(?=\S)([^*\n]+)\*\*(:?)")
 _HEADING = re.compile(r"(?:step|part|case|method|option)\s*\d|\d+[.)](?:\s|$)|.*:\s*$", re.I)
 _LEAD_IN = re.compile(r"[\W_]*(?:(?:about|approximately|around|exactly|roughly)\W+)?", re.I)
 _ASIDE = re.compile(r"\s\([^()]*\)")
-_WORKING = re.compile(
-    r"(\d[^\d\n(=+*/×-]{0,30}) \((?=[^()]*[\d%] ?[-+*×x/÷] ?\$?\d)[^()=]*\)"
-)  # 14 (18 - 4)
+# As in `14 (18 - 4)`.
+_WORKING = re.compile(r"(\d[^\d\n(=+*/×-]{0,30}) \((?=[^()]*[\d%] ?[-+*×x/÷] ?\$?\d)[^()=]*\)")
 _OR = re.compile(r"[^\d\n.]{0,12}\bor (?:maybe |perhaps |possibly )?\W{0,3}")
+_UNIT = re.compile(r" ?(?!or\b)(%|[a-z]*)")
 _DENIED = re.compile(r"(?:\bnot|n't|rather than|instead of) \W{0,2}\Z")
 _JOINS = re.compile(r"[a-z]?[\s$%]*(?:[-+*×x/÷=,]|and|to)[\s$(]*")  # a sum, a list or a range
 _VARIABLE = re.compile(r"\b[a-z] ?[-+*×/] ?\Z")
@@ -247,11 +247,8 @@ def _unless_hedged(text: str, numbers: list[Number], at: int) -> Given:
     for first, second in pairwise(near):
         between = text[first.end : second.start]
         if first.value != second.value and _OR.fullmatch(between):
-            unit, other = (
-                re.match(r" ?(?!or\b)(%|[a-z]*)", text[n.end :]) for n in (first, second)
-            )
-            if not (unit and unit[1]) and not (other and other[1] == "%"):
-                return Given(None, text[first.start : second.end])
-            if unit and other and unit[1] == other[1]:
+            unit, other = _UNIT.match(text, first.end), _UNIT.match(text, second.end)
+            are_bare = not (unit and unit[1]) and not (other and other[1] == "%")
+            if are_bare or (unit and other and unit[1] == other[1]):
                 return Given(None, text[first.start : second.end])
     return Given(chosen.value, text[chosen.start : chosen.end])

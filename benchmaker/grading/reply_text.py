@@ -24,11 +24,6 @@ def unfenced(text: str) -> str:
     return _FENCE.sub("", text)
 
 
-def fenced_parts(text: str) -> list[str]:
-    """Prose and fenced code in turn, prose first."""
-    return _FENCE.split(text)
-
-
 # How a reply is dressed, which decides nothing: emphasis, typographic quotes, dashes.
 
 _TYPOGRAPHIC = {
@@ -74,7 +69,7 @@ def unstyled(text: str) -> str:
     """Code keeps its asterisks and underscores."""
     if not _STYLING.search(text):
         return typed(text)
-    parts = fenced_parts(typed(text))
+    parts = _FENCE.split(typed(text))  # prose and fenced code in turn, prose first
     parts[::2] = map(_without_emphasis, parts[::2])
     return "".join(parts)
 
@@ -157,11 +152,8 @@ def whole(phrase: str) -> str:
     start = r"(?<!\p{Cased})" if phrase[:1].islower() else ""
     if phrase[:1].isdigit():
         start = r"(?<![\p{Cased}\d]|\d[.,])"
-    return (
-        start
-        + re.escape(phrase)
-        + (r"(?![.,]?\d(?<!\.0)|\.0+[1-9])" if phrase[-1:].isdigit() else "")
-    )
+    end = r"(?![.,]?\d(?<!\.0)|\.0+[1-9])" if phrase[-1:].isdigit() else ""
+    return start + re.escape(phrase) + end
 
 
 def plain(text: str) -> str:
@@ -199,6 +191,14 @@ def embedded_json(reply: str) -> Iterator[tuple[Any, int, int]]:
                 value = json.loads(written, strict=False, object_pairs_hook=_unambiguous)
                 end = closing
                 yield value, opening.start(), end
+
+
+def nested(value: Any) -> Iterator[Any]:
+    """A JSON value, and every value inside it."""
+    yield value
+    if isinstance(value, dict | list):
+        for part in value.values() if isinstance(value, dict) else value:
+            yield from nested(part)
 
 
 def _closing(text: str, start: int) -> int | None:

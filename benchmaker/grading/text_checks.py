@@ -6,12 +6,7 @@ from statistics import fmean
 from typing import Annotated, Any, ClassVar, Literal, Self
 
 import regex
-from pydantic import (
-    Field,
-    NonNegativeInt,
-    PositiveInt,
-    model_validator,
-)
+from pydantic import Field, NonNegativeInt, PositiveInt, model_validator
 
 from benchmaker.grading import reply_text
 from benchmaker.grading.checks import CUT_OFF, BaseCheck, Outcome
@@ -29,8 +24,6 @@ from benchmaker.grading.reply_numbers import numbers_in, respelled
 from benchmaker.grading.reply_text import composed, unfenced, unstyled, visible
 from benchmaker.spec.validation import OneOrMore
 from benchmaker.subjects.base import Answer
-
-# What the checks on a reply's text share.
 
 Text = Annotated[str, Field(min_length=1)]
 Texts = Annotated[OneOrMore[Text], Field(min_length=1)]
@@ -92,9 +85,8 @@ class WordCount(TextCheck):
         count = len(reply_text.words(reply))
         if not (count or reply_text.says_something(reply)):
             return 0, "0 words"
-        return (self.min or 0) <= count and (
-            self.max is None or count <= self.max
-        ), f"{count} words"
+        is_within = count >= (self.min or 0) and (self.max is None or count <= self.max)
+        return is_within, f"{count} words"
 
     def needs_the_rest(self, reply: str) -> bool:
         return self.max is not None

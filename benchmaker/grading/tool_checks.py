@@ -3,7 +3,6 @@
 import asyncio
 import json
 import re
-from collections.abc import Iterator, Sequence
 from typing import Any, ClassVar, Self
 
 from pydantic import NonNegativeInt, model_validator
@@ -11,6 +10,7 @@ from pydantic import NonNegativeInt, model_validator
 from benchmaker.grading.checks import BaseCheck, Outcome
 from benchmaker.grading.grader import Context, GraderFault
 from benchmaker.grading.patterns import Pattern, search
+from benchmaker.grading.reply_text import nested
 from benchmaker.spec.checks import Need
 from benchmaker.spec.validation import Strict
 from benchmaker.subjects.base import Answer, ToolCall
@@ -45,12 +45,11 @@ class Call(Strict):
         return self.tool == "Skill" or bool(re.search(r"SKILL\\?\.md", self.input or ""))
 
     def places_in(self, answer: Answer) -> list[int]:
-        calls: Sequence[ToolCall] | None = answer.tool_calls
-        if calls is None:
+        if answer.tool_calls is None:
             raise GraderFault("this subject did not report its tool calls")
         return [
             place
-            for place, call in enumerate(calls)
+            for place, call in enumerate(answer.tool_calls)
             if self._matches(call) and (self.is_of_a_skill or not loads_a_skill(call))
         ]
 
@@ -60,15 +59,8 @@ class Call(Strict):
         if not self.input:
             return True
         whole = json.dumps(call.input, ensure_ascii=False, separators=(",", ":"))
-        return any(search(self.input, text) for text in (*_texts(call.input), whole))
-
-
-def _texts(value: Any) -> Iterator[str]:
-    if isinstance(value, str):
-        yield value
-    elif isinstance(value, dict | list):
-        for part in value.values() if isinstance(value, dict) else value:
-            yield from _texts(part)
+        texts = (part for part in nested(call.input) if isinstance(part, str))
+        return any(search(self.input, text) for text in (*texts, whole))
 
 
 class ToolUsed(Call, BaseCheck):

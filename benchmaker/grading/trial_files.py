@@ -97,10 +97,8 @@ def _matching(pattern: str, paths: Iterable[str]) -> list[str]:
     return [plain] if plain in paths else list(glob.globfilter(paths, plain, flags=_GLOB))
 
 
-# A control's files, as if a subject had made them.
-
-
 def files_of(task: Task, control: Control) -> Files:
+    """A control's files, as if a subject had made them."""
     made = {
         path.removeprefix("./"): File(file.encode()) if isinstance(file, str) else file
         for path, file in control.files.items()
@@ -109,11 +107,8 @@ def files_of(task: Task, control: Control) -> Files:
     return Files(pack(changes), git.patch(given, changes).decode(errors="replace"))
 
 
-# What a file says, for a check or a judge.
-
-
 async def text_of(path: str, content: bytes) -> str | None:
-    """None for a file that is damaged, or of a kind that holds no text."""
+    """What a file says. None for one that is damaged, or of a kind that holds no text."""
     if missing := missing_reader(path):
         raise GraderFault(missing)
     if suffix_of(path) in READERS:
