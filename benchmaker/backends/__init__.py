@@ -1,1 +1,1 @@
-"""`run --batch`: calls go to the providers' batch APIs, at half price."""
+"""Other ways to make a run's calls: the providers' batch APIs, and a Dask cluster."""

@@ -1,9 +1,14 @@
-"""Puts calls off, and answers them in waves through the providers' batch APIs."""
+"""Puts calls off, and answers them in waves through the providers' batch APIs.
+
+The runner plays every trial until it needs an answer that the ledger lacks. Those calls are sent
+as batches, and once they are back the trials are played again. So each turn of a dialogue, each
+round of a panel and the judging take one wave each.
+"""
 
 import asyncio
 import json
 from collections import Counter
-from collections.abc import Callable, Iterable, Sequence
+from collections.abc import Callable, Sequence
 from contextlib import suppress
 from typing import Any, NamedTuple
 
@@ -12,23 +17,17 @@ from benchmaker.backends.batches_sent import Entry, ModelBatches
 from benchmaker.defaults import BATCH_SHARE
 from benchmaker.grading.grader import Ask, Deferred, GraderFault
 from benchmaker.grading.verdicts import TRIES
-from benchmaker.runner.budget import Amount, Budget, Stop, greatest_cost
+from benchmaker.runner.budget import Budget, Stop, greatest_cost
 from benchmaker.runner.calls import Calls, Role
 from benchmaker.runner.executor import Executor
 from benchmaker.runner.ledger import Ledger
-from benchmaker.runner.ledger.attempts import Batch
+from benchmaker.runner.ledger.attempts import Amount, Batch
 from benchmaker.runner.plan import Trial
 from benchmaker.spec.model import Model
 from benchmaker.subjects.base import Reply, Request
 from benchmaker.subjects.families import api_of
 from benchmaker.subjects.hosted import Hosted
 from benchmaker.subjects.prices import can_be_batched
-
-# Puts calls off, and answers them in waves.
-#
-# The runner plays every trial until it needs an answer that the ledger lacks. Those calls are sent
-# as batches, and once they are back the trials are played again. So each turn of a dialogue, each
-# round of a panel and the judging take one wave each.
 
 FIRST_POLL, LONGEST_POLL = 0.5, 60  # seconds
 
@@ -38,6 +37,7 @@ class _Call(NamedTuple):
     role: Role
     step: str
     request: Request
+    reserved: Amount = Amount()
 
 
 _Group = tuple[str, str, str, int]  # who is called, and its trials' model, task and repeat
@@ -117,7 +117,7 @@ class BatchCalls(Calls):
         return True
 
     async def _send(self, put_off: dict[_Group, dict[tuple[int, str], _Call]]) -> None:
-        affordable: dict[str, list[list[tuple[_Call, Amount]]]] = {}
+        affordable: dict[str, list[list[_Call]]] = {}
         running = {batches.model.key for _, batches in self._open()}
         refused: dict[str, Stop] = {}
         for (key, *_), calls in put_off.items():
@@ -135,15 +135,14 @@ class BatchCalls(Calls):
             with suppress(Stop):  # that model is halted, and the others go on
                 await batches.send(entries, any_running=key in running)
 
-    def _reserve(self, model: Model, calls: list[_Call]) -> list[tuple[_Call, Amount]]:
+    def _reserve(self, model: Model, calls: list[_Call]) -> list[_Call]:
         if not self._budget.limits_spending:
-            return [(call, Amount()) for call in calls]
+            return calls
         kinds = ((call.role, call.trial.model.label, call.trial.arm.name) for call in calls)
         most = (greatest_cost(model, call.request) for call in calls)
         halved = (Amount(BATCH_SHARE * usd, tokens) for usd, tokens in most)
-        return list(
-            zip(calls, self._budget.set_aside(zip(kinds, halved, strict=True)), strict=True)
-        )
+        amounts = self._budget.set_aside(zip(kinds, halved, strict=True))
+        return [call._replace(reserved=one) for call, one in zip(calls, amounts, strict=True)]
 
     async def _wait(self) -> None:
         pause = 0.0
@@ -174,11 +173,11 @@ class BatchCalls(Calls):
             await batches.api.client.close()
 
 
-def _entries(batches: ModelBatches, group: Iterable[tuple[_Call, Amount]]) -> list[Entry]:
+def _entries(batches: ModelBatches, group: list[_Call]) -> list[Entry]:
     body = batches.api.subject.wire.body
     return [
         Entry(trial.id, step, role, json.dumps(body(request)).encode(), reserved)
-        for (trial, role, step, request), reserved in group
+        for trial, role, step, request, reserved in group
     ]
 
 

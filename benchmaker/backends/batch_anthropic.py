@@ -7,7 +7,7 @@ from typing import Any
 import anthropic
 from anthropic.types.messages import MessageBatch
 
-from benchmaker.backends.batch_api import BatchApi, Ended, Result, json_lines, no_result, not_run
+from benchmaker.backends.batch_api import BatchApi, Ended, Result, json_lines, not_run
 from benchmaker.runner.ledger.attempts import Batch
 from benchmaker.subjects.hosted import Hosted
 from benchmaker.subjects.http_faults import Refusal
@@ -30,9 +30,6 @@ class AnthropicBatches(BatchApi):
     def __init__(self, subject: Hosted) -> None:
         super().__init__(subject, anthropic, anthropic.AsyncAnthropic)
         self._batches = self.client.messages.batches
-
-    async def newest(self) -> str | None:
-        return next((batch.id for batch in (await self._batches.list(limit=1)).data), None)
 
     async def create(self, name: str, bodies: Mapping[str, bytes]) -> Any:
         parts = [b'{"requests":[']  # joined once, as the whole may be hundreds of megabytes
@@ -59,7 +56,7 @@ class AnthropicBatches(BatchApi):
         # Not from `results_url`, which would send the key to whatever host it names.
         content = await self.client.get(f"{PATH}/{provider_id}/results", cast_to=bytes)
         lines = json_lines(content)
-        return Ended({one["custom_id"]: self._result(one["result"]) for one in lines}, no_result())
+        return Ended({one["custom_id"]: self._result(one["result"]) for one in lines})
 
     def _result(self, result: dict[str, Any]) -> Result:
         if result["type"] == "succeeded":

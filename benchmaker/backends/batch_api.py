@@ -25,7 +25,7 @@ class Ended(NamedTuple):
     """A batch that the provider is done with."""
 
     results: dict[str, Result]  # by the request's id
-    rest: Fault  # of any request that has no result
+    rest: Fault | None = None  # of any request that has no result, where it is known why
 
 
 class QueueFull(Exception):
@@ -38,6 +38,7 @@ class BatchApi(ABC):
     most_requests: ClassVar[int]
     most_bytes: ClassVar[int]
     keeps_names: ClassVar[bool]  # so that a batch can be known before it has ended
+    _batches: Any  # the part of the client that lists and retrieves them
 
     def __init__(self, subject: Hosted, sdk: ModuleType, client: Any) -> None:
         self.subject, self._sdk, model = subject, sdk, subject.model
@@ -52,9 +53,9 @@ class BatchApi(ABC):
                 http_client=sdk.DefaultAioHttpClient(follow_redirects=False),
             )
 
-    @abstractmethod
     async def newest(self) -> str | None:
         """The id of the account's latest batch."""
+        return next((batch.id for batch in (await self._batches.list(limit=1)).data), None)
 
     @abstractmethod
     async def create(self, name: str, bodies: Mapping[str, bytes]) -> str | None:
@@ -81,8 +82,8 @@ class BatchApi(ABC):
         try:
             yield
         except self._sdk.APIStatusError as error:
-            said, headers = error.response.text, error.response.headers
-            raise self.subject.fault_of(Refusal(error.status_code, said, headers)) from None
+            refusal = Refusal(error.status_code, error.response.text, error.response.headers)
+            raise refusal.fault(self.subject.key_in_words) from None
         except self._sdk.APIConnectionError as error:
             raise unanswered(self.subject.address, error) from None
         except (ValueError, LookupError, TypeError, AttributeError) as error:
@@ -95,10 +96,6 @@ def json_lines(content: bytes) -> list[Any]:
 
 def not_run(why: str) -> Fault:
     return Fault(why, cost_usd=0, began=False)
-
-
-def no_result() -> Fault:
-    return Fault("its batch ended with no result for it", began=False)
 
 
 @contextmanager

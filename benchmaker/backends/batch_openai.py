@@ -6,15 +6,7 @@ from typing import Any
 
 import openai
 
-from benchmaker.backends.batch_api import (
-    BatchApi,
-    Ended,
-    QueueFull,
-    Result,
-    json_lines,
-    no_result,
-    not_run,
-)
+from benchmaker.backends.batch_api import BatchApi, Ended, QueueFull, Result, json_lines, not_run
 from benchmaker.runner.ledger.attempts import Batch
 from benchmaker.subjects.hosted import Hosted
 from benchmaker.subjects.http_faults import Refusal
@@ -27,9 +19,7 @@ class OpenAIBatches(BatchApi):
 
     def __init__(self, subject: Hosted) -> None:
         super().__init__(subject, openai, openai.AsyncOpenAI)
-
-    async def newest(self) -> str | None:
-        return next((batch.id for batch in (await self.client.batches.list(limit=1)).data), None)
+        self._batches = self.client.batches
 
     async def create(self, name: str, bodies: Mapping[str, bytes]) -> Any:
         endpoint: Any = f"/v1{self.subject.wire.path}"
@@ -38,7 +28,7 @@ class OpenAIBatches(BatchApi):
             parts += _LINE_START % (key.encode(), endpoint.encode()), body, b"}\n"
         upload = f"benchmaker-{name}.jsonl", b"".join(parts)
         file = await self.client.files.create(file=upload, purpose="batch")
-        batch = await self.client.batches.create(
+        batch = await self._batches.create(
             input_file_id=file.id,
             endpoint=endpoint,
             completion_window="24h",
@@ -47,13 +37,13 @@ class OpenAIBatches(BatchApi):
         return batch.id
 
     async def candidates(self, batch: Batch) -> list[str]:
-        async for other in self.client.batches.list(limit=100):
+        async for other in self._batches.list(limit=100):
             if (other.metadata or {}).get("benchmaker") == batch.name:
                 return [other.id]
         return []
 
     async def ended(self, provider_id: str) -> Ended | None:
-        batch = await self.client.batches.retrieve(provider_id)
+        batch = await self._batches.retrieve(provider_id)
         if batch.status not in ("completed", "expired", "cancelled", "failed"):
             return None
         errors = (batch.errors and batch.errors.data) or []
@@ -66,7 +56,7 @@ class OpenAIBatches(BatchApi):
             for line in json_lines((await self.client.files.content(file)).content):
                 results[line["custom_id"]] = self._result(line)
         if batch.status == "completed":
-            return Ended(results, no_result())
+            return Ended(results)
         return Ended(results, not_run(f"its batch ended as {batch.status}. {why}".strip()))
 
     def _result(self, line: dict[str, Any]) -> Result:

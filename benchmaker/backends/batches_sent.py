@@ -11,11 +11,10 @@ from typing import NamedTuple
 from uuid import uuid4
 
 from benchmaker.backends.batch_api import EVERY_OPTION, BatchApi, Ended, QueueFull, Result
-from benchmaker.runner.budget import Amount
 from benchmaker.runner.calls import TRIES, Health, priced
 from benchmaker.runner.executor import storable, storable_fault
 from benchmaker.runner.ledger import Ledger
-from benchmaker.runner.ledger.attempts import Batch
+from benchmaker.runner.ledger.attempts import Amount, Batch
 from benchmaker.spec.identity import identity
 from benchmaker.subjects.base import Fault
 from benchmaker.subjects.http_faults import Refusal
@@ -24,8 +23,6 @@ from benchmaker.subjects.prices import IN_A_BATCH
 
 SETTLE_SECONDS = 10  # for a batch that was on its way at a kill to show in the provider's list
 KEPT_SECONDS = 29 * 24 * 3600  # the least time for which a provider keeps results
-
-
 AROUND_A_BODY = 150  # bytes of a request's id and framing, at most
 
 
@@ -46,9 +43,8 @@ def packed(
     for group in groups:
         parts = [[entry] for entry in group] if _size(group) > most_bytes else [group]
         for part in parts:
-            if batch and (
-                len(batch) + len(part) > most_requests or size + _size(part) > most_bytes
-            ):
+            fits = len(batch) + len(part) <= most_requests and size + _size(part) <= most_bytes
+            if batch and not fits:
                 yield batch
                 batch, size = [], 0
             batch += part
@@ -186,10 +182,11 @@ class ModelBatches:
             if isinstance(result, Refusal) and result.status == 400:
                 subject.wire.adapt(result.body)
         adapted = subject.wire.body(EVERY_OPTION) != self._form_sent
+        rest = ended.rest or Fault("its batch ended with no result for it", began=False)
         with ledger.together():
             for attempt, step in ledger.batches.steps_of(batch).items():
                 key = _request_id(batch, attempt - batch.first_attempt)
-                fault = self._record(attempt, ended.results.get(key, ended.rest))
+                fault = self._record(attempt, ended.results.get(key, rest))
                 if fault and not (adapted and fault.status == 400):
                     self.failed[step] = fault
             ledger.batches.close(batch)
@@ -201,14 +198,12 @@ class ModelBatches:
             reply = storable(self.api.reply_in(result), self._secrets)
         except Fault as fault:
             storable_fault(fault, self._secrets)
-            cost = priced(self.model, fault, None, IN_A_BATCH)
+            cost = priced(self.model, fault, IN_A_BATCH)
             self._ledger.attempts.fail(attempt, fault, cost, IN_A_BATCH)
             return fault
-        billed, reply.price_terms = (
-            reply.cost_usd is not None,
-            (reply.price_terms or {}) | IN_A_BATCH,
-        )
-        reply.cost_usd = priced(self.model, reply, reply.served_model, reply.price_terms)
+        billed = reply.cost_usd is not None
+        reply.price_terms = (reply.price_terms or {}) | IN_A_BATCH
+        reply.cost_usd = priced(self.model, reply, reply.price_terms)
         self._ledger.attempts.answer(attempt, reply, billed)
         return None
 

@@ -22,7 +22,13 @@ from benchmaker.grading.grader import Context, Grade, Grader, GraderFault
 from benchmaker.spec.model import Model
 from benchmaker.subjects.base import Answer, Fault, Reply, Request
 
-# One Dask worker, as the coordinator sees it. A call sent here runs here, at most once.
+POLL_SECONDS = 0.5
+CONNECT_SECONDS = 10.0
+SILENCE_SECONDS = 60.0  # after which a scheduler that does not answer counts as gone
+WORKER_WAIT_SECONDS = 120.0
+GRADING_TRIES = 3
+
+log = logging.getLogger(__name__)
 
 
 class Lost(Exception):
@@ -41,6 +47,8 @@ def _entry() -> Callable[..., Awaitable[Any]]:
 
 
 class Worker:
+    """One Dask worker, as the coordinator sees it. A call sent here runs here, at most once."""
+
     def __init__(self, client: Any, address: str, threads: int) -> None:
         self.address, self.threads = address, threads
         self.busy = 0
@@ -56,12 +64,11 @@ class Worker:
             task.cancel()
 
     async def version_of(self, model: Model) -> str | None:
-        version: str | None = await self._once(
-            f"version-{model.key}", lambda: self._prepare(pack(("prepare", (model,))))
-        )
+        version: str | None = await self._once(f"version-{model.key}", self._prepare, model)
         return version
 
-    async def _prepare(self, packed: PackedCall) -> Any:
+    async def _prepare(self, model: Model) -> Any:
+        packed = pack(("prepare", (model,)))
         await self.deliver(packed)
         return await self.carry_out(packed)
 
@@ -124,7 +131,6 @@ class Worker:
         return await self._unless_lost(asyncio.shield(task))
 
     async def _unless_lost(self, step: asyncio.Future[Any]) -> Any:
-
         try:
             await asyncio.wait([step, self.lost], return_when=asyncio.FIRST_COMPLETED)
             if step.done() and not step.cancelled():
@@ -135,15 +141,6 @@ class Worker:
             step.cancel()
         self.lose()
         raise Lost
-
-
-POLL_SECONDS = 0.5
-CONNECT_SECONDS = 10.0
-SILENCE_SECONDS = 60.0  # after which a scheduler that does not answer counts as gone
-WORKER_WAIT_SECONDS = 120.0
-GRADING_TRIES = 3
-
-log = logging.getLogger(__name__)
 
 
 class ClusterExecutor:

@@ -21,14 +21,15 @@ from benchmaker.spec.model import Model
 from benchmaker.spec.tree import Tree
 from benchmaker.subjects.base import Fault
 
-# Packs a call for a worker, with its bulky parts apart so that each travels once.
-
 LONG_TEXT = 2000
+WATCH_SECONDS = 0.2
 
 _name_of_text = lru_cache(maxsize=256)(identity)
 
 
 class PackedCall(NamedTuple):
+    """Its bulky parts are apart, so that each travels to a worker once."""
+
     content: bytes
     parts: dict[str, object]  # what the content refers to, by name
 
@@ -69,11 +70,6 @@ def unpack(content: bytes, parts: Mapping[str, bytes]) -> Any:
     return Unpacker(io.BytesIO(content)).load()
 
 
-# A run's presence on one Dask worker: it carries out calls, and stops those that nobody awaits.
-
-WATCH_SECONDS = 0.2
-
-
 def _build() -> str:
     """Two installs from git share a version number, so the code that workers run is hashed too."""
     sources = sorted(
@@ -87,6 +83,8 @@ BUILD = _build()
 
 
 class RunService:
+    """Carries out a run's calls on this worker, and stops those that nobody awaits."""
+
     def __init__(self, opened_by: str) -> None:
         self.token = secrets.token_hex(8)
         self.executor = LocalExecutor()

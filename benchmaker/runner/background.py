@@ -24,8 +24,5 @@ def run_to_end(work: Coroutine[Any, Any, Value]) -> Value:
 
 
 def _drive(loop: asyncio.AbstractEventLoop, task: "asyncio.Task[Value]") -> Value:
-    async def finish() -> Value:
-        return await task
-
-    with asyncio.Runner(loop_factory=lambda: loop) as runner:
-        return runner.run(finish())
+    with asyncio.Runner(loop_factory=lambda: loop):  # which ends all that the task leaves running
+        return loop.run_until_complete(task)

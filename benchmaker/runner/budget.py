@@ -7,17 +7,15 @@ import time
 from collections.abc import Iterable
 from dataclasses import dataclass
 from functools import reduce
-from typing import NamedTuple, cast
 
 from benchmaker.defaults import ALLOWANCE
 from benchmaker.runner.ledger import Ledger
+from benchmaker.runner.ledger.attempts import Amount
 from benchmaker.spec.benchmark import Limits
 from benchmaker.spec.model import Model
 from benchmaker.subjects.base import Reply, Request, Usage
 from benchmaker.subjects.families import output_limit
 from benchmaker.subjects.prices import context_window, cost_of
-
-# What a call could cost, told before it is made.
 
 BYTES_PER_TOKEN = 3  # on the low side, so that a reservation errs high
 TEMPLATE_TOKENS = 1000  # that a server may put around a prompt
@@ -25,20 +23,6 @@ IMAGE_TOKENS = 5000  # a large picture, on most models
 LONGEST_REPLY = 1_000_000  # tokens, from a model of which nothing is known
 AGENT_OVERRUN = 2  # an agent looks at `max_cost` between turns, and so passes it
 FEW = 16  # calls in flight, which an allowance never holds back
-
-
-class Amount(NamedTuple):
-    usd: float = 0
-    tokens: float = 0
-
-    def plus(self, other: "Amount") -> "Amount":
-        return Amount(self.usd + other.usd, self.tokens + other.tokens)
-
-    def at_least(self, other: "Amount") -> "Amount":
-        return Amount(max(self.usd, other.usd), max(self.tokens, other.tokens))
-
-    def within(self, other: "Amount") -> bool:
-        return self.usd <= other.usd + 1e-12 and self.tokens <= other.tokens
 
 
 def declared(model: Model, request: Request) -> Amount:
@@ -57,10 +41,8 @@ def greatest_cost(model: Model, request: Request) -> Amount:
     # No token is shorter than a byte.
     prompt = _size(request) + len(json.dumps([request.schema, model.parameters])) + TEMPLATE_TOKENS
     output = output_limit(model) or context_window(model) or LONGEST_REPLY
-    costs = [
-        cost_of(model, Usage(prompt, 0, 0, output)),
-        cost_of(model, Usage(0, 0, prompt, output)),
-    ]
+    fresh, cached = Usage(prompt, 0, 0, output), Usage(0, 0, prompt, output)
+    costs = cost_of(model, fresh), cost_of(model, cached)
     return Amount(max(math.inf if cost is None else cost for cost in costs), prompt + output)
 
 
@@ -112,7 +94,8 @@ class Budget:
         self._in_flight: set[Reservation] = set()
         self._held = Amount()  # the greatest cost of the calls in flight, or more
         self._overran = set(ledger.get("overran", []))  # models that passed their greatest cost
-        self._dearest_usd, self._first_of_a_kind = 0.0, cast(Reservation | None, None)
+        self._dearest_usd = 0.0
+        self._first_of_a_kind: Reservation | None = None
         self._turn, self._settled = asyncio.Lock(), asyncio.Event()
         self.limits_spending = bool(limits.usd or limits.tokens)
         self.recount()
@@ -120,9 +103,8 @@ class Budget:
     def recount(self) -> None:
         """From the ledger, while no single call is in flight."""
         attempts, limits = self._ledger.attempts, self._limits
-        spending = attempts.spending()
-        self.known_usd, self._spent = attempts.own_usd(), Amount(*spending)
-        self.paid = max(spending.usd - self._spent_before, 0)
+        self.known_usd, self._spent = attempts.own_usd(), attempts.spending()
+        self.paid = max(self._spent.usd - self._spent_before, 0)
         dearest = attempts.dearest(priced=bool(limits.usd), counted=bool(limits.tokens))
         self._dearest = {row[:3]: Amount(*row[3:]) for row in dearest}
 
@@ -175,11 +157,8 @@ class Budget:
         if flying and (is_new or self._first_of_a_kind in self._in_flight):
             return False
         self._first_of_a_kind = call if is_new else None
-        if (
-            self._spent.plus(self._held if flying else Amount())
-            .plus(call.most)
-            .within(self._allowed)
-        ):
+        held = self._held if flying else Amount()
+        if self._spent.plus(held).plus(call.most).within(self._allowed):
             return True
         calls = [call, *self._in_flight]
         likely = Amount(*map(sum, zip(*(one.likely for one in calls), strict=True)))
@@ -193,13 +172,10 @@ class Budget:
         if call.kind in self._dearest or reply.exhausted:
             return None
         priced = model.max_cost or (model.max_tokens and call.most.usd < math.inf)
+        bounded = model.max_tokens and not model.is_agent
         if self._limits.usd and reply.cost_usd is None and not priced:
             what = "cost"
-        elif (
-            self._limits.tokens
-            and reply.usage.total is None
-            and (model.is_agent or not model.max_tokens)
-        ):
+        elif self._limits.tokens and reply.usage.total is None and not bounded:
             what = "tokens"
         else:
             return None

@@ -23,14 +23,20 @@ from benchmaker.subjects.families import output_limit
 from benchmaker.subjects.messages import LONG_REPLY
 from benchmaker.subjects.prices import cost_of_call, terms_now
 
-# Whether a subject is answering, and how long to wait for it when it is not.
-
 FIRST_WAIT = 0.25
 LONGEST_WAIT = 15
 BRIEF = 2  # seconds of a Retry-After that holds only its own call, as the pace sees to the rest
+TRIES = 5  # and then the trial makes way for the others
+MIN_TIMEOUT = 10
+SHORTEST_CACHED = 1500  # bytes; no provider caches under 512 tokens
+LONGEST_WARMING = 20  # seconds; the entry exists once the reply has begun, however long it runs
+
+Role = Literal["subject", "verifier", "judge"]
 
 
 class Health:
+    """Whether a subject is answering, and how long to wait for it when it is not."""
+
     def __init__(self, label: str, patience: float) -> None:
         self._label, self._patience = label, patience
         self.answered_at = 0.0
@@ -85,15 +91,10 @@ class Health:
         raise Stop(self.stopped)
 
 
-# Lets one call put a long system prompt in the provider's cache, before the rest are sent.
-#
-# Otherwise every call of the first flight would pay to write it.
-
-SHORTEST_CACHED = 1500  # bytes; no provider caches under 512 tokens
-LONGEST_WARMING = 20  # seconds; the entry exists once the reply has begun, however long it runs
-
-
 class Warming:
+    """Lets one call put a long system prompt in the provider's cache, before the rest are sent.
+    Otherwise every call of the first flight would pay to write it."""
+
     def __init__(self) -> None:
         self._warm: set[tuple[str, str]] = set()
         self._under_way: dict[tuple[str, str], asyncio.Event] = {}
@@ -119,12 +120,6 @@ class Warming:
         finally:
             if ended := self._under_way.pop(prefix, None):
                 ended.set()
-
-
-TRIES = 5  # and then the trial makes way for the others
-MIN_TIMEOUT = 10
-
-Role = Literal["subject", "verifier", "judge"]
 
 
 class Unanswered(Exception):
@@ -164,12 +159,12 @@ class Calls:
             self.stopped = "Its answers are in a batch; collect them with `run --batch`"
             raise Stop(self.stopped)
         health = self.health_of(model)
+        attempt = partial(self._in_its_turn, trial, role, step, model, request)
         tries, wait = 0, 0.0
         while True:
             await health.ready(wait)
             launched, tries = time.monotonic(), tries + 1
             try:
-                attempt = partial(self._in_its_turn, trial, role, step, model, request)
                 if self._warming.is_cold(model, request):
                     async with self._warming.in_turn(model, request):
                         reply = await attempt()
@@ -216,10 +211,9 @@ class Calls:
                 return read(reply.text)
             except ValueError:
                 self._ledger.attempts.mark_unreadable(trial.id, step)
-                cut = (
-                    "[cut off; raise its `max_tokens`] " if reply.stop_reason == "truncated" else ""
-                )
-                raise ValueError(cut + reply.text[:200]) from None
+                is_cut = reply.stop_reason == "truncated"
+                hint = "[cut off; raise its `max_tokens`] " if is_cut else ""
+                raise ValueError(hint + reply.text[:200]) from None
 
         return ask
 
@@ -245,7 +239,7 @@ class Calls:
             outcome = fault
             raise
         finally:
-            pace.done(ticket, outcome, model.timeout or usual_seconds(model, self._patience) or 0)
+            pace.done(ticket, outcome, self._seconds_allowed(model) or 0)
 
     async def _ready(self, model: Model) -> None:
         await self.health[model.key].ready()
@@ -272,13 +266,13 @@ class Calls:
         try:
             reply = await self._within_time(model, request)
         except Fault as fault:
-            cost = priced(model, fault, None, terms)
+            cost = priced(model, fault, terms)
             await commit(attempts.fail, attempt, fault, cost, terms)
             self._budget.settle(held, cost, fault.usage, answered=False)
             raise
         billed = reply.cost_usd is not None and model.traits.hosted
         reply.price_terms = (reply.price_terms or {}) | terms or None
-        reply.cost_usd = cost = priced(model, reply, reply.served_model, reply.price_terms)
+        reply.cost_usd = cost = priced(model, reply, reply.price_terms)
         if request.verifying and cost is None:
             reply.cost_usd = cost = 0.0  # a checking command has no key to spend with
             reply.usage = Usage(0, 0, 0, 0)
@@ -291,17 +285,22 @@ class Calls:
     async def _within_time(self, model: Model, request: Request) -> Reply:
         """A server that hangs is an outage, but a model that thinks for minutes is not. An agent
         keeps its own time, as running out of it is an outcome."""
-        limit = None if model.is_agent else model.timeout or usual_seconds(model, self._patience)
+        limit = None if model.is_agent else self._seconds_allowed(model)
         if not limit:
             return await self._executor.ask(model, request)
         try:
             async with asyncio.timeout(limit):
                 return await self._executor.ask(model, request)
         except TimeoutError:
-            message = (
-                f"no reply within {limit:.4g} s; if the model is only slow, raise its `timeout`"
-            )
-            raise Fault(message, "timeout") from None
+            fix = "if the model is only slow, raise its `timeout`"
+            raise Fault(f"no reply within {limit:.4g} s; {fix}", "timeout") from None
+
+    def _seconds_allowed(self, model: Model) -> float | None:
+        """Its own `timeout`. A hosted model with none gets longer where its reply may be long."""
+        if model.timeout or not model.traits.hosted:
+            return model.timeout
+        length = max(1, (output_limit(model) or 0) / LONG_REPLY)
+        return max(MIN_TIMEOUT, 5 * self._patience * length)
 
 
 def _question(model: Model, request: Request) -> str:
@@ -309,20 +308,9 @@ def _question(model: Model, request: Request) -> str:
     return identity(model.behaviour, request.system, request.messages, request.schema, images)
 
 
-def usual_seconds(model: Model, patience: float) -> float | None:
-    """How long a hosted model's call may take: longer, where its reply may be very long."""
-    if not model.traits.hosted:
-        return None
-    return max(MIN_TIMEOUT, 5 * patience * max(1, (output_limit(model) or 0) / LONG_REPLY))
-
-
-def priced(
-    model: Model,
-    call: Reply | Fault,
-    served: str | None = None,
-    terms: dict[str, str] | None = None,
-) -> float | None:
+def priced(model: Model, call: Reply | Fault, terms: dict[str, str] | None = None) -> float | None:
     """The user's own prices come first: an agent prices its tokens as its maker would."""
     if call.cost_usd is None or (model.prices and call.usage.total):
+        served = call.served_model if isinstance(call, Reply) else None
         return cost_of_call(model, call, served, terms)
     return call.cost_usd

@@ -18,6 +18,8 @@ from benchmaker.spec.task import Task
 from benchmaker.subjects.apis import calls_in
 from benchmaker.subjects.base import Answer, Files, Message, Reply, Request, final_answer
 
+MAX_REASON = 4000  # characters that one verifier may send back
+
 Item = TypeVar("Item")
 
 
@@ -86,7 +88,6 @@ def messages_of(model: Model, arm: Arm, task: Task) -> tuple[str, ...]:
 async def converse(trial: Trial, calls: Calls, ledger: Ledger) -> Conversation:
     _, model, arm, task, _ = trial
     system, held = arm.system_for(model, task), Conversation()
-
     goes_on = len(task.messages) > 1 or bool(arm.panel)
 
     async def say(step: str, text: str) -> Reply:
@@ -119,9 +120,10 @@ async def converse(trial: Trial, calls: Calls, ledger: Ledger) -> Conversation:
     for number, text in enumerate(messages_of(model, arm, task)):
         held.replies.append(await say(f"turn/{number}", text))
     for number in range(1, arm.panel.rounds if arm.panel else 0):
-        if not (objections := await sent_back(trial, calls, held, number)):
+        if not (objections := await _objections(trial, calls, held, number)):
             break
-        held.revisions.append(await say(f"revision/{number}", objections))
+        text = prompt("send_back", reasons=objections)
+        held.revisions.append(await say(f"revision/{number}", text))
     return held
 
 
@@ -147,25 +149,17 @@ def with_files(request: Request, task: Task, held: Conversation) -> Request:
 
 # A panel: verifiers that accept an answer, or send it back with their reasons.
 
-MAX_REASON = 4000  # characters that one verifier may send back
-
 
 class Review(BaseModel):
     reason: str = ""
     accept: StrictBool
 
 
-async def sent_back(trial: Trial, calls: Calls, held: Conversation, round_: int) -> str | None:
-    """The message that asks for another answer, or None where this one stands."""
-    if held.final.exhausted:  # an agent that used up its own limits gets no more this way
-        return None
-    reasons = await _objections(trial, calls, held, round_)
-    return prompt("send_back", reasons=reasons) if reasons else None
-
-
 async def _objections(trial: Trial, calls: Calls, held: Conversation, round_: int) -> list[str]:
     """Each verifier sees the task and the answer afresh: no key, no skill, no other's opinion."""
     task, final = trial.task, held.final
+    if final.exhausted:  # an agent that used up its own limits gets no more this way
+        return []
     asked = held.messages[: 2 * len(task.messages) - 1]
     answer = final.text + (f"\n\nChanges made:\n{final.diff}" if final.diff else "")
 

@@ -19,6 +19,8 @@ from benchmaker.subjects.base import served
 from benchmaker.table.copies import draws_by_source
 
 MAX_CALLS, MAX_INPUT = 200, 300  # of one trial in the table; the ledger keeps all
+_ABOUT = ["id", "name", "claim", "identity", "versions", "started", "notes", "command"]
+_ABOUT += ["version", "since"]
 
 
 def read_run(folder: Path) -> pd.DataFrame:
@@ -144,9 +146,9 @@ def _calls(turns: Iterable[str]) -> str:
         text = json.dumps(given, ensure_ascii=False)
         text = text[:MAX_INPUT] + (" [...]" if len(text) > MAX_INPUT else "")
         listed.append({"name": name, "input": text, "failed": failed})
-    return json.dumps(
-        listed + ([{"more": len(calls) - MAX_CALLS}] if len(calls) > MAX_CALLS else [])
-    )
+    if len(calls) > MAX_CALLS:
+        listed.append({"more": len(calls) - MAX_CALLS})
+    return json.dumps(listed)
 
 
 def _frame(rows: Rows) -> pd.DataFrame:
@@ -158,22 +160,11 @@ def _keyed(rows: list[dict[str, Any]], *key: str) -> pd.DataFrame:
 
 
 def _about(ledger: Ledger, conditions: list[dict[str, Any]]) -> dict[str, Any]:
-    kept: tuple[str, ...] = (
-        "id",
-        "name",
-        "claim",
-        "identity",
-        "versions",
-        "started",
-        "notes",
-        "command",
-    )
-    kept += ("version", "since")
     by_model: dict[str, dict[str, Any]] = {}
     for one in conditions:
         shown = ("identity", "settings", "skill_identity", "agent_version")
         by_model.setdefault(one["model"], {})[one["arm"]] = {name: one[name] for name in shown}
-    found = {name: value for name in kept if (value := ledger.get(name))}
+    found = {name: value for name in _ABOUT if (value := ledger.get(name))}
     return {**found, "source": "a Benchmaker run", "conditions": by_model}
 
 

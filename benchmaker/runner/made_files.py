@@ -18,8 +18,6 @@ from benchmaker.spec.documents import READERS, suffix_of
 from benchmaker.spec.tree import File
 from benchmaker.workspace.files import write_files
 
-# Each trial's files for the trials table: their paths, and previews of what a diff cannot show.
-
 MAX_FILES = 50  # of one trial
 MAX_PREVIEWS = 60  # of a run; trials that fell short get them first
 MAX_TEXT = 4000
@@ -27,7 +25,7 @@ THUMBNAIL_SIDE, THUMBNAIL_BYTES = 360, 20_000
 
 
 def listings(saved: Iterable[tuple[int, bytes]]) -> dict[int, str]:
-    """JSON by trial, from each trial's packed changes."""
+    """JSON by trial: the paths in its packed changes, and previews of what a diff cannot show."""
     found, previews = dict[int, str](), dict[bytes, dict[str, str]]()
     for trial, packed in saved:
         with suppress(BadInput):  # `show` and `rescore` say what is wrong with them
@@ -61,9 +59,6 @@ def _preview(path: str, content: bytes) -> dict[str, str]:
     return {}
 
 
-# Writes out the files that a run's trials made.
-
-
 def write_out(run: Path, task: str, out: Path) -> list[Path]:
     """Into OUT/MODEL/ARM/REPEAT/. Links are left out, and no file of the user's is replaced."""
     due: dict[Path, bytes] = {}
@@ -78,22 +73,24 @@ def write_out(run: Path, task: str, out: Path) -> list[Path]:
     for model, arm, of_task, repeat, changes, _ in saved_changes(run):
         if of_task == task:
             due[out / folder_for(model) / folder_for(arm, model) / str(int(repeat))] = changes
+    for folder, packed in due.items():  # all are looked at before any is written
+        _refuse_to_replace(folder, _plain_files(packed))
     written = []
-    for checking in (True, False):
-        for folder, packed in due.items():
-            files = {p: one for p, one in changes_in(packed).items() if one and one.kind != "link"}
-            if checking:
-                _refuse_to_replace(folder, {path: one.content for path, one in files.items()})
-            elif files:
-                folder.mkdir(parents=True, exist_ok=True)
-                write_files(folder, files)
-                written += [folder / path for path in files]
+    for folder, packed in due.items():
+        if files := _plain_files(packed):
+            folder.mkdir(parents=True, exist_ok=True)
+            write_files(folder, files)
+            written += [folder / path for path in files]
     return written
 
 
-def _refuse_to_replace(folder: Path, files: dict[str, bytes]) -> None:
-    for path, content in files.items():
+def _plain_files(packed: bytes) -> dict[str, File]:
+    return {path: file for path, file in changes_in(packed).items() if file and file.kind != "link"}
+
+
+def _refuse_to_replace(folder: Path, files: dict[str, File]) -> None:
+    for path, file in files.items():
         place = folder / path
-        is_same = place.is_file() and place.read_bytes() == content
+        is_same = place.is_file() and place.read_bytes() == file.content
         if (place.exists() and not is_same) or any(above.is_file() for above in place.parents):
             raise BadInput(f"{place}: something else is there; choose an empty folder for --files.")

@@ -81,7 +81,8 @@ class Plan:
 
     def server_trials(self) -> list[Model]:
         """One for each server that an arm adds."""
-        found = (one for model, arm in self.benchmark.conditions for one in _trials(model, arm))
+        conditions = self.benchmark.conditions
+        found = (ServerTrial.of(one, model) for model, arm in conditions for one in arm.servers)
         return list({one.key: one for one in found}.values())
 
     def subjects(self) -> list[Model]:
@@ -157,10 +158,6 @@ def verifiers_of(model: Model, arm: Arm) -> list[tuple[Verifier, Model]]:
     return found
 
 
-def _trials(model: Model, arm: Arm) -> list[Model]:
-    return [ServerTrial.of(server, model) for server in arm.servers]
-
-
 def condition(model: Model, arm: Arm, versions: dict[str, str | None]) -> dict[str, Any]:
     """All that makes a (model, arm) what it is, in parts that a new version can name."""
     verifiers = [
@@ -168,7 +165,8 @@ def condition(model: Model, arm: Arm, versions: dict[str, str | None]) -> dict[s
         for verifier, subject in verifiers_of(model, arm)
     ]
     prompts = [prompt_text(name) for name in ("verify", "send_back") if arm.panel]
-    text, servers = arm.text_identity(model), [versions[one.key] for one in _trials(model, arm)]
+    text = arm.text_identity(model)
+    servers = [versions[ServerTrial.of(server, model).key] for server in arm.servers]
     return {
         **({"skill_text": text} if text else {}),
         **({"servers": servers} if servers else {}),

@@ -29,8 +29,6 @@ from benchmaker.subjects.base import Answer, Reply, Request, Usage
 from benchmaker.subjects.prices import can_be_batched, cost_of
 from benchmaker.words import counted, dollars
 
-# What a plan would call and cost, before it is run.
-
 ANSWER_TOKENS = 500  # assumed, unless `max_tokens` is lower
 VERDICT_TOKENS = 100
 USUAL_SESSION = Usage(10_000, 50_000, 0, 2000)  # of an agent, until one has been seen
@@ -132,9 +130,8 @@ def _usual_use(runs: Iterable[Path]) -> Seen:
 
 
 def _readable_parts(facts: Mapping[str, Any]) -> str:
-    return identity(
-        [facts.get(n) for n in ("settings", "skill_identity", "skill_text", "delivery")]
-    )
+    parts = "settings", "skill_identity", "skill_text", "delivery"
+    return identity([facts.get(part) for part in parts])
 
 
 def announce(ledger: Ledger, folder: Path, plan: Plan, options: Options) -> None:
@@ -157,21 +154,14 @@ def announce(ledger: Ledger, folder: Path, plan: Plan, options: Options) -> None
             f"{said} The limit is {limit}, so nothing was spent. To go ahead, add `--budget "
             f"{ceil(spent + 1.25 * usd)}`; or run less, with --repeats or --profile quick."
         )
-    saved = (
-        f" Saved answers serve for the other {kept:,}." if (kept := plan.size - due.total()) else ""
-    )
+    kept = plan.size - due.total()
+    saved = f" Saved answers serve for the other {kept:,}." if kept else ""
     notify(f"{said} The limit is {limit}.{saved}")
     if plan.repeats > 1 and any(is_greedy(model.behaviour) for model in plan.benchmark.models):
         notify("At temperature 0 the repeats of a task count as one, so `--repeats 1` would do.")
 
 
-def _likely_cost(
-    seen: Seen,
-    plan: Plan,
-    due: Counter[tuple[str, str]],
-    *,
-    batch: bool,
-) -> Due:
+def _likely_cost(seen: Seen, plan: Plan, due: Counter[tuple[str, str]], *, batch: bool) -> Due:
     """Of so many trials of each model and arm."""
     models = {one.label: one for one in plan.subjects()}
     sample = replace(plan, tasks=plan.tasks[:: -(-len(plan.tasks) // _SAMPLE)], repeats=1)
@@ -218,12 +208,9 @@ def tokens_in(*texts: str | None) -> int:
     return sum(len(text.encode()) for text in texts if text) // (BYTES_PER_TOKEN + 1)
 
 
-# The stand-in of a dry run. It shows that the machinery works, and nothing about any arm.
-
-
 class DryExecutor:
-    """Calls nothing and runs no task's code. It answers with one of the task's controls, or with
-    filler, and is blind to the arm."""
+    """A dry run's stand-in, which calls nothing and runs no task's code. It answers with one of the
+    task's controls, or with filler, so it shows that the machinery works and nothing of any arm."""
 
     def __init__(self, tasks: Iterable[Task]) -> None:
         self._answers = {task.messages[0]: [c.answer for c in task.controls] for task in tasks}

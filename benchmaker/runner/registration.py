@@ -42,15 +42,14 @@ def moving_on(ledger: Ledger, home: Path, edits: Edits) -> Iterator[None]:
 
 
 def _apply(ledger: Ledger, edits: Edits) -> None:
-    answered = ledger.trials.count_ended()
-    ledger.trials.remove(
+    outdated = (
         number
         for (model, arm, task, _), number in ledger.trials.ids().items()
         if task in edits.tasks or (model, arm) in edits.conditions
     )
+    _remove_trials(ledger, outdated)
     ledger.tasks.remove(edits.tasks)
-    for model, arm in edits.conditions:
-        ledger.conditions.remove(model, arm)
+    ledger.conditions.remove(edits.conditions)
     ledger.trials.unscore(edits.graders | edits.verdicts)
     if edits.graders:
         ledger.attempts.read_verdicts_again()
@@ -59,8 +58,6 @@ def _apply(ledger: Ledger, edits: Edits) -> None:
     ledger.judgments.forget(
         n for names, n in ledger.trials.ids().items() if names[2] in edits.verdicts
     )
-    if ledger.trials.count_ended() < answered:
-        _begin_anew(ledger)
     if not ledger.trials.any_seen():
         ledger.set(notes=[])  # they were about answers that are gone
     else:
@@ -70,9 +67,12 @@ def _apply(ledger: Ledger, edits: Edits) -> None:
     ledger.burn(edits.burned)
 
 
-def _begin_anew(ledger: Ledger) -> None:
+def _remove_trials(ledger: Ledger, ids: Iterable[int]) -> None:
     """A version with other answers is another measurement to a site, and to people's votes."""
-    ledger.set(id=uuid.uuid4().hex, started=now())
+    answered = ledger.trials.count_ended()
+    ledger.trials.remove(ids)
+    if ledger.trials.count_ended() < answered:
+        ledger.set(id=uuid.uuid4().hex, started=now())
 
 
 def enter(
@@ -88,20 +88,16 @@ def enter(
     benchmark, due = plan.benchmark, names_in(plan)
     was_smoke = ledger.get("profile") == "smoke"
     if is_new or not ledger.trials.any_paid_for():
-        ids, answered = ledger.trials.ids(), ledger.trials.count_ended()
-        ledger.trials.remove(ids[names] for names in ids.keys() - due)
-        for old in {one[:2] for one in ledger.conditions.all()} - {one[:2] for one in conditions}:
-            ledger.conditions.remove(*old)
-        if ledger.trials.count_ended() < answered:
-            _begin_anew(ledger)
+        ids, saved = ledger.trials.ids(), ledger.conditions.all()
+        _remove_trials(ledger, (ids[names] for names in ids.keys() - due))
+        ledger.conditions.remove({one[:2] for one in saved} - {one[:2] for one in conditions})
         ledger.set(profile=plan.profile, stop_rule=None, evidence={})
     elif ledger.trials.remove_repeats_above(benchmark.given.repeats):
         ledger.disclose(FEWER_REPEATS)
     if ledger.get("baseline", plan.baseline) != plan.baseline:
         ledger.judgments.forget(ledger.trials.ids().values())
     ledger.tasks.save(tasks)
-    for one in conditions:
-        ledger.conditions.save(one)
+    ledger.conditions.save(conditions)
     ledger.trials.add(due, {} if was_smoke else ledger.trials.next_looks())
     ledger.set(
         id=ledger.get("id") or uuid.uuid4().hex,

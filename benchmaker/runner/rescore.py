@@ -55,9 +55,8 @@ class Rescoring(Scoring):
         super().record(trial, grade, first_score)
         if saved and (saved.revision == revision or saved.score != grade.score):
             names = trial.model.label, trial.arm.name, trial.task.id, trial.repeat
-            self.changes.append(
-                Change(*names, saved.score, grade.score, saved.revision == revision)
-            )
+            same_scorer = saved.revision == revision
+            self.changes.append(Change(*names, saved.score, grade.score, same_scorer))
 
 
 async def rescore(folder: Path, benchmark: Benchmark, patience: float = PATIENCE) -> Rescoring:

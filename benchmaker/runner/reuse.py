@@ -151,12 +151,12 @@ def drop_outdated(ledger: Ledger) -> str | None:
     return f"they are over {OLDEST.days} days old" if old else None
 
 
-# Puts a run's earlier calls at today's prices, so that no arm is dearer for when it ran.
-
-
 def reprice(ledger: Ledger, trials: list[Trial], benchmark: Benchmark) -> None:
-    """The user's own prices may have been added or mended, and a reused call's may be stale.
-    Each call keeps its own terms, such as the hour at which it was made."""
+    """Put earlier calls at today's prices, so that no arm is dearer for when it ran.
+
+    The user's own prices may have been added or mended, and a reused call's may be stale.
+    Each call keeps its own terms, such as the hour at which it was made.
+    """
     by_id, costs = {trial.id: trial for trial in trials}, {}
     for call in ledger.attempts.metered():
         trial = by_id.get(call.trial)

@@ -173,12 +173,10 @@ def _round(trial: Trial) -> tuple[str, str, int]:
     return trial.model.label, trial.task.id, trial.repeat
 
 
-# Runs a plan's trials: all at once, or in the rounds that a stopping rule asks for.
-
-
 async def run_rounds(
     scheduler: Scheduler, scoring: Scoring, trials: list[Trial], rule: StopRule | None
 ) -> None:
+    """Run the trials all at once, or in the rounds that a stopping rule asks for."""
     ledger, calls, judge = scoring.ledger, scoring.calls, scoring.benchmark.judge
     planned = {trial.id for trial in trials}
     # What the rule saved of other models or tasks than this command's stays saved.

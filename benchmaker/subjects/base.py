@@ -11,7 +11,7 @@ from benchmaker.spec.mcp import Mocks
 from benchmaker.spec.repo import Workspace
 from benchmaker.spec.tree import Tree
 
-# What a subject did in a trial, as every grader takes it.
+Json = dict[str, Any]
 
 
 class ToolCall(NamedTuple):
@@ -23,13 +23,14 @@ class ToolCall(NamedTuple):
 class Files(NamedTuple):
     """What an agent made, changed or deleted, against the untouched workspace."""
 
-    packed: bytes = b""  # as the ledger keeps it; `agents.workspace` packs and unpacks it
+    packed: bytes = b""  # as the ledger keeps it; `workspace.files` packs and unpacks it
     diff: str = ""  # for people and judges
 
 
 @dataclass(frozen=True)
 class Answer:
-    """None says that the subject does not report such things, which is not that there were none."""
+    """What a subject did in a trial, as every grader takes it. None says that the subject does not
+    report such things, which is not that there were none."""
 
     text: str = ""  # the last reply, without reasoning
     files: Files = Files()  # noqa: RUF009
@@ -45,9 +46,6 @@ class Answer:
     @property
     def replies(self) -> list[str]:
         return [*self.earlier, self.text]
-
-
-Json = dict[str, Any]
 
 
 class Message(NamedTuple):

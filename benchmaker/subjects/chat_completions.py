@@ -33,8 +33,6 @@ _SIGNATURES = ("extra_content", "provider_specific_fields")  # where Gemini sign
 class OpenAIWire(Wire):
     """What OpenAI's two APIs share, which is how they cache a prompt."""
 
-    text_type = "text"  # of a message's part
-
     def __init__(self, model: Model, address: str) -> None:
         super().__init__(model, address)
         self.is_official = PROVIDERS["openai"].owns(address)
@@ -97,9 +95,8 @@ class ChatCompletions(OpenAIWire):
         function = {"name": tool.name, "description": tool.purpose, "parameters": tool.schema}
         return {"type": "function", "function": function}
 
-    def with_images(self, text: str, images: Sequence[Image]) -> list[Json]:
-        parts: list[Json] = [{"type": "image_url", "image_url": {"url": i.url}} for i in images]
-        return [*parts, {"type": "text", "text": text}]
+    def image(self, image: Image) -> Json:
+        return {"type": "image_url", "image_url": {"url": image.url}}
 
     def read(self, response: Any, request: Request | None) -> Reply:
         choice = response["choices"][0]

@@ -14,15 +14,12 @@ from benchmaker.spec.model import Model
 from benchmaker.subjects.base import Fault, Reply, Request, Usage, reply_from
 from benchmaker.subjects.http_faults import refuses_up_front
 
-# Runs a blocking function off the event loop.
-#
-# The standard thread pool takes longer over a call than all the rest of a trial does.
-
 _Future = asyncio.Future[Any]
 
 
 class Threads:
-    """As many as there are calls at once."""
+    """Runs a blocking function off the event loop, in as many threads as there are calls at once.
+    The standard thread pool takes longer over a call than all the rest of a trial does."""
 
     def __init__(self, function: Callable[[Any], Any]) -> None:
         self._function = function

@@ -217,7 +217,7 @@ class Hosted:
             self._login = LOGINS[login]() if login and "authorization" not in self.headers else None
         except BadInput as error:
             raise BadInput(f"{model.label} {error}") from None
-        self._key_in_words = _key_in_words(model, name, logs_in=bool(self._login))
+        self.key_in_words = _key_in_words(model, name, logs_in=bool(self._login))
         self.wire = WIRES[api_of(model) or "chat"](model, self.address)
         self._server = Server(self.address)
         self._unreadable = self._calls_as_text = 0
@@ -284,10 +284,7 @@ class Hosted:
         """The reply that an error stands for. Raises Fault for any other error."""
         if reply := refusal.outcome():
             return reply
-        raise self.fault_of(refusal, sent) from None
-
-    def fault_of(self, refusal: Refusal, sent: Collection[str] = ()) -> Fault:
-        return refusal.fault(self._key_in_words, sent)
+        raise refusal.fault(self.key_in_words, sent) from None
 
     def understood(self, content: bytes | Json, request: Request | None = None) -> Reply:
         """Raises Fault where the response holds no answer."""

@@ -28,7 +28,8 @@ _BLOCKED = re.compile(
 )
 _BAD_KEY = re.compile(r"(?i)api[ _]key[ _](not valid|invalid|expired)|(valid|incorrect) api key")
 _BAD_SETTING = re.compile(
-    r"(?i)(unsupported|unknown|unrecognized)[ _](parameter|value|request)|is deprecated"
+    r"(?i)(unsupported|unknown|unrecognized)[ _](parameter|value|request)|is deprecated|"
+    r"model_not_found|(invalid|unknown) model|model not exist"
 )
 _RETRY_DELAY = re.compile(r'"retryDelay":\s*"(\d+(?:\.\d+)?)s"')  # Gemini sends no header
 _LIMITS = [
@@ -113,9 +114,8 @@ class Refusal(Exception):
         if fault.kind == "passing":
             # A gateway that gave up waiting may have left the model running, and charging.
             fault.began = fault.began or (status == 503 and bool(_OUT_OF_TIME.search(said)))
-            fault.cost_usd = (
-                None if status in (408, 504, 524) or (self.within and fault.began) else 0
-            )
+            if status in (408, 504, 524) or (self.within and fault.began):
+                fault.cost_usd = None
         elif status == 402 or _NO_CREDIT.search(said):
             fault.kind = "limit"
             fault.retry_after = math.inf if fault.retry_after is None else fault.retry_after
@@ -140,12 +140,7 @@ class Refusal(Exception):
         for name in sent:
             if name not in _NO_SETTINGS and _names(self.body, name):
                 return f"it refuses this `{_OUR_NAMES.get(name, name)}`; change or remove that"
-        unknown_model = re.search(
-            r"(?i)model_not_found|(invalid|unknown) model|model not exist", said
-        )
-        if unknown_model or _BAD_SETTING.search(said):
-            return "check its id, base_url and settings"
-        return None
+        return "check its id, base_url and settings" if _BAD_SETTING.search(said) else None
 
 
 def error_within(error: Any) -> Refusal:

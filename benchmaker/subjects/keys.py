@@ -2,7 +2,6 @@
 
 import os
 import re
-from abc import ABC, abstractmethod
 from collections.abc import Iterable, Sequence
 from threading import Lock
 from typing import AnyStr
@@ -16,15 +15,10 @@ from benchmaker.subjects.base import Fault
 # Shorter values are placeholders such as `EMPTY`, and removing those would change answers.
 MIN_LENGTH = 8
 _LOOPBACK = ("localhost", "127.0.0.1", "::1")
-_KEY_NAMES = {
-    *(
-        key
-        for row in PROVIDERS.values()
-        for one in (row, *row.for_models.values())
-        for key in one.keys
-    ),
-    *("CODEX_API_KEY", "CODEX_ACCESS_TOKEN", "CLAUDE_CODE_OAUTH_TOKEN", "COPILOT_GITHUB_TOKEN"),
-}
+_ROWS = [one for row in PROVIDERS.values() for one in (row, *row.for_models.values())]
+_KEY_NAMES = {key for row in _ROWS for key in row.keys}
+_KEY_NAMES |= {"CODEX_API_KEY", "CODEX_ACCESS_TOKEN"}
+_KEY_NAMES |= {"CLAUDE_CODE_OAUTH_TOKEN", "COPILOT_GITHUB_TOKEN"}
 _SECRET_NAME = re.compile(
     r"(?i)KEY|TOKEN(?!S)|SECRET|PASS|CREDENTIAL|AUTH(?!OR\b)|COOKIE|SESSION|LOGIN|HEADERS|WEBHOOK|"
     r"(^|_)(PWD?|PAT|DSN)$"
@@ -132,18 +126,12 @@ def scrub(text: AnyStr, secrets: Iterable[str]) -> AnyStr:
     return text
 
 
-# Logging in to AWS and to Google Cloud, through their makers' libraries.
+# Logging in to AWS and to Google Cloud, through their makers' libraries. Making one raises BadInput
+# where the library or the login is missing. Its `headers` authorise one request; that may wait for
+# a new token, and raises Fault.
 
 
-class Login(ABC):
-    """Raises BadInput, as it is made, where the library or the login is missing."""
-
-    @abstractmethod
-    def headers(self, url: str, body: bytes) -> dict[str, str]:
-        """Those that authorise one request. It may wait for a new token, and raises Fault."""
-
-
-class Aws(Login):
+class Aws:
     def __init__(self) -> None:
         try:
             from botocore.exceptions import BotoCoreError
@@ -179,7 +167,7 @@ class Aws(Login):
         return {name.lower(): value for name, value in request.headers.items()}
 
 
-class Google(Login):
+class Google:
     def __init__(self) -> None:
         try:
             import google.auth
@@ -212,4 +200,4 @@ class Google(Login):
         return found
 
 
-LOGINS: dict[str, type[Login]] = {"aws": Aws, "google": Google}
+LOGINS: dict[str, type[Aws | Google]] = {"aws": Aws, "google": Google}

@@ -59,11 +59,8 @@ def _llama_config(source: Path) -> dict[str, Any]:
     config: dict[str, Any] = json.loads((source / "config.json").read_bytes())
     rope = config.get("rope_parameters") or {}
     unusual = any(map(config.get, ("rope_scaling", "attention_bias", "mlp_bias")))
-    if (
-        config.get("model_type") != "llama"
-        or unusual
-        or rope.get("rope_type", "default") != "default"
-    ):
+    unusual = unusual or rope.get("rope_type", "default") != "default"
+    if unusual or config.get("model_type") != "llama":
         raise BadInput(
             "local/ runs plain Llama-family models, such as SmolLM2; "
             "serve this one with llama.cpp, Ollama or vLLM, and use openai/ with `base_url`."

@@ -51,10 +51,8 @@ class Messages(Wire):
         return found
 
     def fields(self, request: Request) -> Json:
-        body: Json = {
-            "max_tokens": output_limit(self.model),
-            "messages": self.conversation(request),
-        }
+        messages = self.conversation(request)
+        body: Json = {"max_tokens": output_limit(self.model), "messages": messages}
         if request.system:
             body["system"] = [
                 {"type": "text", **self.cache_mark, "text": t} for t in request.system
@@ -80,10 +78,9 @@ class Messages(Wire):
     def tool(self, tool: Tool) -> Json:
         return {"name": tool.name, "description": tool.purpose, "input_schema": tool.schema}
 
-    def with_images(self, text: str, images: Sequence[Image]) -> list[Json]:
-        sources = ({"type": "base64", "media_type": i.media_type, "data": i.base64} for i in images)
-        parts: list[Json] = [{"type": "image", "source": source} for source in sources]
-        return [*parts, {"type": "text", "text": text}]
+    def image(self, image: Image) -> Json:
+        source = {"type": "base64", "media_type": image.media_type, "data": image.base64}
+        return {"type": "image", "source": source}
 
     def read(self, response: Any, request: Request | None) -> Reply:
         blocks, usage = list(response["content"]), self.usage(response.get("usage") or {})

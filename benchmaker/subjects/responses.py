@@ -73,15 +73,8 @@ class Responses(OpenAIWire):
         named = {"name": tool.name, "description": tool.purpose}
         return {"type": "function", **named, "parameters": tool.schema, "strict": False}
 
-    def with_images(self, text: str, images: Sequence[Image]) -> list[Json]:
-        parts = [{"type": "input_image", "image_url": one.url, "detail": "auto"} for one in images]
-        return [*parts, {"type": "input_text", "text": text}]
-
-    def marked(self, message: Json) -> Json:
-        key = "output" if "output" in message else "content"
-        parts = message[key]
-        *parts, last = [{"type": "input_text", "text": parts}] if isinstance(parts, str) else parts
-        return message | {key: [*parts, last | self.cache_mark]}
+    def image(self, image: Image) -> Json:
+        return {"type": "input_image", "image_url": image.url, "detail": "auto"}
 
     def read(self, response: Any, request: Request | None) -> Reply:
         items, given = list(response["output"]), response.get("usage") or {}

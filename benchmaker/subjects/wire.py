@@ -28,6 +28,7 @@ class Wire(ABC):
     """It never touches the network, so it serves a single call and a batch alike."""
 
     path: ClassVar[str]  # after the provider's address
+    text_type: ClassVar[str] = "text"  # of a message's part
 
     def __init__(self, model: Model, address: str) -> None:
         assert model.provider
@@ -78,8 +79,8 @@ class Wire(ABC):
     def tool(self, tool: Tool) -> Json: ...
 
     @abstractmethod
-    def with_images(self, text: str, images: Sequence[Image]) -> list[Json]:
-        """The content of a user's message that has images."""
+    def image(self, image: Image) -> Json:
+        """As a part of a user's message."""
 
     @abstractmethod
     def read(self, response: Any, request: Request | None) -> Reply:
@@ -111,8 +112,8 @@ class Wire(ABC):
             turns[place : place + len(echoed)] = echoed
         if request.images:
             place = next(n for n, (role, _) in enumerate(request.messages) if role == "user")
-            content = self.with_images(turns[place][0]["content"], request.images)
-            turns[place] = [{"role": "user", "content": content}]
+            text = {"type": self.text_type, "text": turns[place][0]["content"]}
+            turns[place] = [{"role": "user", "content": [*map(self.image, request.images), text]}]
         if request.tools and request.goes_on and self.cache_mark:
             # The newest is written to the cache, and the last call's newest is where it is read.
             for turn in turns[-3::2] if len(turns) > 2 else turns[-1:]:
@@ -121,9 +122,10 @@ class Wire(ABC):
 
     def marked(self, message: Json) -> Json:
         """The message, as the end of what should be cached."""
-        content = message["content"]
-        *parts, last = [{"type": "text", "text": content}] if isinstance(content, str) else content
-        return message | {"content": [*parts, last | self.cache_mark]}
+        key = "output" if "output" in message else "content"  # a tool's result, in Responses
+        said = message[key]
+        *parts, last = [{"type": self.text_type, "text": said}] if isinstance(said, str) else said
+        return message | {key: [*parts, last | self.cache_mark]}
 
 
 def _plain(role: str, text: str) -> Json:

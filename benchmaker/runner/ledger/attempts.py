@@ -9,8 +9,6 @@ from typing import NamedTuple
 from benchmaker.runner.ledger.schema import FAULTS, IN_A_BATCH, SPARE, Table
 from benchmaker.subjects.base import Fault, Reply, Usage
 
-# The batches sent to providers. Each is entered, with its attempts, before it is sent.
-
 
 class Batch(NamedTuple):
     name: str  # ours, and unlike any other run's
@@ -28,6 +26,8 @@ class Batch(NamedTuple):
 
 
 class Batches(Table):
+    """Those sent to providers. Each is entered, with its attempts, before it is sent."""
+
     def add(self, batch: Batch) -> None:
         self._run("INSERT INTO batches VALUES (?, ?, ?, ?, ?, ?, ?, ?, 0)", batch)
 
@@ -54,9 +54,8 @@ class Batches(Table):
     def steps_of(self, batch: Batch) -> dict[int, tuple[int, str]]:
         """The trial and the step of each of its attempts."""
         sql = "SELECT id, trial, step FROM attempts WHERE id BETWEEN ? AND ?"
-        return {
-            row[0]: row[1:] for row in self._run(sql, (batch.first_attempt, batch.last_attempt))
-        }
+        rows = self._run(sql, (batch.first_attempt, batch.last_attempt))
+        return {attempt: (trial, step) for attempt, trial, step in rows}
 
     def waiting_steps(self) -> set[tuple[int, str]]:
         return set(self._run(f"SELECT trial, step FROM {IN_A_BATCH}"))
@@ -68,8 +67,6 @@ class Batches(Table):
     def count_waiting(self) -> int:
         return sum(batch.size for batch in self.open())
 
-
-# Every call to a model: entered before it is sent, and then given its answer or its fault.
 
 _CHARGE = "cost_usd, input_tokens, cache_read_tokens, cache_write_tokens, output_tokens"
 _TOKENS = (
@@ -84,9 +81,18 @@ _HAS_QUESTION = "json_extract(reply, '$.question') IS NOT NULL"
 _UNREADABLE = "'unreadable verdict'"
 
 
-class Spending(NamedTuple):
-    usd: float  # here a call of unknown cost counts as what it reserved
-    tokens: float
+class Amount(NamedTuple):
+    usd: float = 0
+    tokens: float = 0
+
+    def plus(self, other: "Amount") -> "Amount":
+        return Amount(self.usd + other.usd, self.tokens + other.tokens)
+
+    def at_least(self, other: "Amount") -> "Amount":
+        return Amount(max(self.usd, other.usd), max(self.tokens, other.tokens))
+
+    def within(self, other: "Amount") -> bool:
+        return self.usd <= other.usd + 1e-12 and self.tokens <= other.tokens
 
 
 class Metered(NamedTuple):
@@ -106,8 +112,8 @@ class Metered(NamedTuple):
 
 
 class Attempts(Table):
-    def begin(self, trial: int, step: str, role: str, reserved: tuple[float, float]) -> int:
-        """The new attempt's id. What it `reserved` is in dollars and in tokens."""
+    def begin(self, trial: int, step: str, role: str, reserved: Amount) -> int:
+        """The new attempt's id."""
         entered = self._run(
             "INSERT INTO attempts (trial, step, role, started, reserved_usd, reserved_tokens) "
             "VALUES (?, ?, ?, ?, ?, ?)",
@@ -135,9 +141,7 @@ class Attempts(Table):
         self._run("UPDATE attempts SET step = ? WHERE id = ?", (new_step, attempt))
         self.answer(attempt, reply, bool(billed))
 
-    def fail(
-        self, attempt: int, fault: Fault, cost: float | None, terms: dict[str, str] | None = None
-    ) -> None:
+    def fail(self, attempt: int, fault: Fault, cost: float | None, terms: dict[str, str]) -> None:
         said: dict[str, object] = {"began": fault.after_work_began}
         said |= {"price_terms": terms} if terms else {}
         said |= {"requests": fault.requests} if fault.requests else {}
@@ -223,14 +227,15 @@ class Attempts(Table):
             (trial, step, question),
         )
 
-    def spending(self) -> Spending:
-        """In all of the run's versions. A call that was copied in reserved nothing, and is free."""
+    def spending(self) -> Amount:
+        """In all of the run's versions. A call of unknown cost counts as what it reserved. One that
+        was copied in reserved nothing, and is free."""
         row = self._run(
             "SELECT total(ifnull(cost_usd, reserved_usd)), "
             f"total(ifnull({_TOKENS}, iif(cost_usd = 0 AND answer IS NULL, 0, reserved_tokens))) "
             "FROM attempts WHERE reserved_usd IS NOT NULL"
         ).fetchone()
-        return Spending(*row)
+        return Amount(*row)
 
     def own_usd(self) -> float | None:
         """What this version has paid, where that is known."""

@@ -6,7 +6,7 @@ import os
 import sqlite3
 from collections.abc import Callable, Collection, Iterator
 from collections.abc import Set as AbstractSet
-from contextlib import AbstractContextManager, closing, contextmanager
+from contextlib import closing, contextmanager
 from hashlib import sha256
 from pathlib import Path
 from typing import Any, TypeVar
@@ -21,41 +21,10 @@ from benchmaker.runner.ledger.scores import Judgments, Scores
 from benchmaker.runner.ledger.trials import Conditions, Tasks, Trials
 from benchmaker.saving import refuse_newer
 
-# Lets the trials in flight share a commit, which costs more than what any one of them writes.
+FILE = "ledger.sqlite"
+OWNER_WAIT = 4  # seconds; an owner that was just killed needs a moment to let go
 
 Value = TypeVar("Value")
-
-
-class SharedCommits:
-    def __init__(self, transaction: Callable[[], AbstractContextManager[None]]) -> None:
-        self._transaction = transaction
-        self._due: list[tuple[asyncio.Future[Any], Callable[..., Any], tuple[Any, ...]]] = []
-
-    def __call__(self, write: Callable[..., Value], *arguments: Any) -> "asyncio.Future[Value]":
-        """Done once the write is committed. It is made even if its caller is cancelled."""
-        loop = asyncio.get_running_loop()
-        if not self._due:
-            loop.call_soon(self._commit)
-        saved = loop.create_future()
-        self._due.append((saved, write, arguments))
-        return saved
-
-    def _commit(self) -> None:
-        due, self._due = self._due, []
-        try:
-            with self._transaction():
-                values = [write(*arguments) for _, write, arguments in due]
-        except Exception as error:
-            for saved, _, _ in due:
-                if not saved.cancelled():
-                    saved.set_exception(error)
-            return
-        for (saved, _, _), value in zip(due, values, strict=True):
-            if not saved.cancelled():
-                saved.set_result(value)
-
-
-# An open ledger.
 
 
 class Ledger(sqlite3.Connection):
@@ -67,7 +36,7 @@ class Ledger(sqlite3.Connection):
         self.trials, self.attempts = Trials(self), Attempts(self)
         self.scores, self.judgments = Scores(self), Judgments(self)
         self.batches, self.results = Batches(self), Results(self)
-        self.commit_soon = SharedCommits(self.together)
+        self._due: list[tuple[asyncio.Future[Any], Callable[..., Any], tuple[Any, ...]]] = []
 
     @contextmanager
     def together(self) -> Iterator[None]:
@@ -82,6 +51,32 @@ class Ledger(sqlite3.Connection):
         finally:
             if self.in_transaction:
                 self.execute("RELEASE part")
+
+    def commit_soon(self, write: Callable[..., Value], *arguments: Any) -> "asyncio.Future[Value]":
+        """Done once the write is committed. It is made even if its caller is cancelled.
+
+        The trials in flight share a commit, which costs more than what any one of them writes.
+        """
+        loop = asyncio.get_running_loop()
+        if not self._due:
+            loop.call_soon(self._commit_due)
+        saved = loop.create_future()
+        self._due.append((saved, write, arguments))
+        return saved
+
+    def _commit_due(self) -> None:
+        due, self._due = self._due, []
+        try:
+            with self.together():
+                values = [write(*arguments) for _, write, arguments in due]
+        except Exception as error:
+            for saved, _, _ in due:
+                if not saved.cancelled():
+                    saved.set_exception(error)
+            return
+        for (saved, _, _), value in zip(due, values, strict=True):
+            if not saved.cancelled():
+                saved.set_result(value)
 
     def copy_to(self, path: Path, **values: Any) -> None:
         """As it stands now, with these facts in place of its own."""
@@ -120,10 +115,6 @@ class Ledger(sqlite3.Connection):
     def disclose(self, note: str) -> None:
         """Add a sentence that every report of this run will carry."""
         self.set(notes=list(dict.fromkeys([*self.get("notes", []), note])))
-
-
-FILE = "ledger.sqlite"
-OWNER_WAIT = 4  # seconds; an owner that was just killed needs a moment to let go
 
 
 @contextmanager

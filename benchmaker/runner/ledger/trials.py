@@ -60,15 +60,13 @@ class Conditions(Table):
     def with_an_answer(self) -> set[tuple[str, str]]:
         return set(self._run(f"SELECT model, arm FROM trials WHERE {PAID_FOR}"))
 
-    def save(self, condition: SavedCondition) -> None:
-        row = *condition[:3], json.dumps(condition.facts)
-        self._run("INSERT OR REPLACE INTO conditions VALUES (?, ?, ?, ?)", row)
+    def save(self, conditions: Iterable[SavedCondition]) -> None:
+        rows = ((*one[:3], json.dumps(one.facts)) for one in conditions)
+        self._run_each("INSERT OR REPLACE INTO conditions VALUES (?, ?, ?, ?)", rows)
 
-    def remove(self, model: str, arm: str) -> None:
-        self._run("DELETE FROM conditions WHERE model = ? AND arm = ?", (model, arm))
+    def remove(self, models_and_arms: Iterable[tuple[str, str]]) -> None:
+        self._run_each("DELETE FROM conditions WHERE model = ? AND arm = ?", models_and_arms)
 
-
-# The planned trials, and how far each has got.
 
 Names = tuple[str, str, str, int]  # a trial's model, arm, task and repeat
 
