@@ -44,6 +44,7 @@ class Estimate(NamedTuple):
     usd: float | None
     batch_usd: float | None  # the same with --batch
     agent: bool = False  # then a call is a whole session, in which the model is called many times
+    is_judge: bool = False  # `part` cannot tell, as an arm may have that name
 
 
 def calls_in_words(*rows: Estimate) -> str:
@@ -74,7 +75,7 @@ def estimate(plan: Plan, answers: Mapping[str, int] | None = None) -> list[Estim
             judged += [asked + 2 * said] * orders + [asked + said] * len(task.statements)
     if judged and (judge := benchmark.judge):
         calls = [(judge, tokens, VERDICT_TOKENS) for tokens in judged]
-        rows.append(_row(judge.label, "judge", calls, plan.repeats))
+        rows.append(_row(judge.label, "judge", calls, plan.repeats)._replace(is_judge=True))
     return rows
 
 
@@ -170,7 +171,7 @@ def _likely_cost(seen: Seen, plan: Plan, due: Counter[tuple[str, str]], *, batch
     for row in estimate(sample, answers):
         usd, model = row.batch_usd if batch else row.usd, models[row.subject]
         trials = due[row.subject, row.part] / len(sample.tasks)
-        if row.part not in plan.benchmark.arms:  # the judge's, for all of them
+        if row.is_judge:  # it reads the trials of every model and arm
             trials = due.total() / sample.size
         if row.agent:
             usual = FIRST_TURN if plan.study == "triggers" else USUAL_SESSION

@@ -9,7 +9,7 @@ import benchmaker
 from benchmaker import BadInput, api
 from tests import inline
 from tests.mock_server import completion
-from tests.scenario import CALL_USD, served, write_benchmark
+from tests.scenario import CALL_USD, auto_task, served, write_benchmark
 
 
 def test_the_estimate_and_the_limit_come_before_the_first_call(tmp_path, server, capsys):
@@ -27,6 +27,20 @@ def test_a_dear_plan_is_refused_until_a_budget_allows_it(tmp_path, server):
     with pytest.raises(BadInput, match="its run never began"):
         benchmaker.show(run)
     assert benchmaker.run(path, run, budget=16).score.count() == 240
+
+
+@pytest.mark.parametrize("arm", ["skill", "judge"])
+def test_a_dear_judge_is_counted_whatever_the_arms_are_called(tmp_path, server, arm):
+    path = write_benchmark(
+        tmp_path,
+        server,
+        tasks=[auto_task(0, statements=["It is kind."])],
+        arms={"bare": {}, arm: {"skill": "skill.md"}},
+        judge=served(server, "dear", prices={"input": 10_000, "output": 10_000}),
+    )
+    with pytest.raises(BadInput, match=r"about \$34\..*nothing was spent"):
+        benchmaker.run(path, tmp_path / "run")
+    assert not server.calls
 
 
 def test_a_refused_edit_leaves_the_run_as_it_was(tmp_path, server):
