@@ -273,7 +273,7 @@ async def run_suite(
         testing = testing.model_copy(update={"test": default})
     canary = f"test_{secrets.token_hex(6)}"
     async with open_box(sandbox, workspace.image, workspace.workdir) as box:
-        await lay_start(box, workspace)
+        await lay_start(box, workspace, Tree())
         laid = await in_thread(pristine.for_setup, changes)
         await in_thread(BoxFiles(box).write, laid)
         with under_way("Installing what an agent declared"):
@@ -367,9 +367,9 @@ def _read(box: Box, run: SuiteRun, pristine: Pristine, testing: Testing, canary:
     if finished.limit:
         run.broke = f"the test run was stopped ({finished.limit})"
         return
-    files = BoxFiles(box)
-    found = [files.read(path, MAX_REPORT) for path in _named_reports(box, testing)]
-    if not testing.report:
+    if testing.report:
+        found = [BoxFiles(box).read(path, MAX_REPORT) for path in _named_reports(box, testing)]
+    else:
         found = [read_file(box.out, path, MAX_REPORT) for path, _ in list_files(box.out)]
     reports = (file.content for file in found if file)
     try:

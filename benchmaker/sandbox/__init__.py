@@ -1,19 +1,21 @@
 """Where programs that are not trusted run: agents, and the code that they wrote."""
 
+import shutil
+import subprocess
 import sys
-from collections.abc import AsyncIterator
-from contextlib import asynccontextmanager
+from collections.abc import Sequence
+from functools import cache
 from itertools import takewhile
 from pathlib import Path
 
 from benchmaker.errors import BadInput
-from benchmaker.sandbox.box import Box, Finished, Job, SandboxFault
-from benchmaker.sandbox.bubblewrap import Bubblewrap
+from benchmaker.sandbox.box import Box, Job, SandboxFault
+from benchmaker.sandbox.bubblewrap import CONFINED, Bubblewrap
 from benchmaker.sandbox.container import Docker, Podman
 from benchmaker.sandbox.engine import engine_for
 from benchmaker.sandbox.network import require_slirp
+from benchmaker.sandbox.process import Finished
 from benchmaker.sandbox.unconfined import Unconfined
-from benchmaker.sandbox.usable import APPARMOR, first_usable, installed, why_unusable
 from benchmaker.sandbox.view import mounts
 from benchmaker.spec.agent import Sandboxing
 from benchmaker.spec.repo import WORKDIR
@@ -26,6 +28,11 @@ NO_SANDBOX = (
     "An agent with a shell can read any file that you can, so it runs only in a sandbox. Install "
     "bubblewrap (`apt install bubblewrap`) or Podman, or accept the risk with `sandbox: none`."
 )
+APPARMOR = (
+    "On Ubuntu 24.04, AppArmor denies bubblewrap its user namespaces until the `bwrap` profile is "
+    "loaded: `sudo apt install apparmor-profiles`, copy bwrap-userns-restrict from "
+    "/usr/share/apparmor/extra-profiles/ to /etc/apparmor.d/, and `sudo systemctl reload apparmor`."
+)
 
 
 def _candidates(settings: Sandboxing) -> list[str]:
@@ -35,8 +42,8 @@ def _candidates(settings: Sandboxing) -> list[str]:
 
 def passed_over(settings: Sandboxing) -> list[str]:
     """Why `auto` does not take each sandbox that is installed and would come first."""
-    kinds = [] if settings.image else installed(_candidates(settings))
-    return list(takewhile(bool, map(why_unusable, kinds[:-1])))
+    kinds = [] if settings.image else list(filter(_program, _candidates(settings)))
+    return list(takewhile(bool, map(_why_unusable, kinds[:-1])))
 
 
 def _kind(settings: Sandboxing, image: str | None) -> type[Box]:
@@ -44,7 +51,7 @@ def _kind(settings: Sandboxing, image: str | None) -> type[Box]:
         return _KINDS[engine_kind(settings)]
     if settings.kind == "none":
         return Unconfined
-    if kind := first_usable(_candidates(settings)):
+    if kind := _first_usable(_candidates(settings)):
         return _KINDS[kind]
     missing = "none is" if settings.kind == "auto" else f"{settings.kind} is not"
     raise BadInput(f"sandbox: {missing} installed. {NO_SANDBOX}")
@@ -54,23 +61,15 @@ def engine_kind(settings: Sandboxing) -> str:
     """Which program runs a task that needs an image."""
     if settings.kind not in ("auto", *ENGINES):
         raise BadInput(f"sandbox: `{settings.kind}` cannot run an image; use `sandbox: auto`.")
-    if kind := first_usable(ENGINES if settings.kind == "auto" else [settings.kind]):
+    if kind := _first_usable(ENGINES if settings.kind == "auto" else [settings.kind]):
         return kind
     wanted = "Podman or Docker" if settings.kind == "auto" else settings.kind
     raise BadInput(f"sandbox: running an image needs {wanted}; install it.")
 
 
-@asynccontextmanager
-async def open_box(
-    settings: Sandboxing, image: str | None = None, workdir: str = WORKDIR
-) -> AsyncIterator[Box]:
-    """A fresh box. Its processes and its folders end with the block, or with this process."""
-    box = _kind(settings, image)(settings, image, workdir)
-    try:
-        await box.open()
-        yield box
-    finally:
-        await box.close()
+def open_box(settings: Sandboxing, image: str | None = None, workdir: str = WORKDIR) -> Box:
+    """A fresh box, for `async with`."""
+    return _kind(settings, image)(settings, image, workdir)
 
 
 async def check_sandbox(settings: Sandboxing) -> None:
@@ -94,3 +93,35 @@ async def check_sandbox(settings: Sandboxing) -> None:
         advice = [APPARMOR] if kind == "bubblewrap" else passed_over(settings)
         lines = (f"sandbox: it cannot start here ({fault}). {NO_SANDBOX}", *advice)
         raise BadInput("\n".join(lines)) from None
+
+
+# Tells a sandbox that works on this machine from one that is only installed.
+
+
+def _first_usable(kinds: Sequence[str]) -> str | None:
+    """The last that is installed is not tried, as its own failure will say what is wrong."""
+    found = list(filter(_program, kinds))
+    return next((kind for kind in found if kind == found[-1] or not _why_unusable(kind)), None)
+
+
+def _why_unusable(kind: str) -> str:
+    """Empty if it works."""
+    if kind != "bubblewrap":
+        failure = _failure(_program(kind), "info")
+        return failure and f"{kind} cannot start here ({failure})."
+    failure = _failure(_program(kind), "--ro-bind", "/", "/", *CONFINED.split(), "true")
+    return failure and f"bubblewrap cannot start here ({failure}). {APPARMOR}"
+
+
+def _program(kind: str) -> str:
+    return shutil.which("bwrap" if kind == "bubblewrap" else kind) or ""
+
+
+@cache  # so that one run keeps to one sandbox
+def _failure(*command: str) -> str:
+    try:
+        ended = subprocess.run(command, input=b"", capture_output=True, timeout=120)
+    except (OSError, subprocess.TimeoutExpired) as error:
+        return str(error)
+    said = ended.stderr.decode(errors="replace").strip()[-300:]
+    return (said or f"status {ended.returncode}") if ended.returncode else ""

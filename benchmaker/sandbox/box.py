@@ -13,12 +13,11 @@ from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field
 from importlib.util import find_spec
 from pathlib import Path
+from typing import Self
 
 from benchmaker.errors import Failure
 from benchmaker.sandbox.process import Finished, Talk, in_thread
 from benchmaker.spec.agent import Network, Sandboxing
-
-__all__ = ["Box", "Finished", "Job", "SandboxFault"]
 
 PROJECT_VENV = ".project"  # in the home folder
 
@@ -44,7 +43,8 @@ class Job:
 
 
 class Box(ABC):
-    """Jobs in one box share its folders, and no other box's."""
+    """Jobs in one box share its folders, and no other box's. Its processes and its folders end
+    with its `async with` block, or with this process."""
 
     kind: str
     is_container = False
@@ -71,9 +71,29 @@ class Box(ABC):
         self.is_shared = False  # by jobs that run at the same time
         self._janitor: subprocess.Popen[bytes] | None = None
 
-    @abstractmethod
-    def command_line(self, job: Job) -> Sequence[str]:
-        """What to start on this machine. It gets `environment(job)`, and its group is killed."""
+    async def __aenter__(self) -> Self:
+        try:
+            await self.open()
+        except BaseException:
+            await self.close()
+            raise
+        return self
+
+    async def __aexit__(self, *_: object) -> None:
+        await self.close()
+
+    @property
+    def limits(self) -> str:
+        """For a job's shell. No core is dumped, and no one file outgrows the limit between two
+        looks at the disk. If memory runs out between two looks, the kernel ends the job alone."""
+        first_to_go = "{ echo 1000 > /proc/self/oom_score_adj; } 2>/dev/null"
+        return f"ulimit -c 0; ulimit -f {self.settings.disk_mb * 2048}; {first_to_go}"
+
+    @property
+    def programs_read(self) -> list[Path]:
+        """The `bin` folders of what `sandbox.read` lists."""
+        folders = (self.settings.located(path) / "bin" for path in self.settings.read)
+        return list(filter(Path.is_dir, folders))
 
     @property
     def software(self) -> list[object]:
@@ -91,7 +111,7 @@ class Box(ABC):
         return None
 
     def last_command(self) -> Sequence[str]:
-        """Ends what killing that group would not. It is run even if this process is killed."""
+        """Ends what killing a job's group would not. It is run even if this process is killed."""
         return ["true"]
 
     def has_own_network(self, job: Job) -> bool:
@@ -214,10 +234,7 @@ class HostBox(Box):
         return {**super().environment(job), "PATH": ":".join(self._path(job))}
 
     def _path(self, job: Job) -> list[str]:
-        read = [self.settings.located(path) for path in self.settings.read]
-        added = [folder / "bin" for folder in read if (folder / "bin").is_dir()]
         venv = self.home / (".venv" if self.project is None else PROJECT_VENV)
         from_npm = self.inside(self.workspace / "node_modules/.bin")
-        return list(
-            map(str, [self.inside(venv / "bin"), *added, *job.path, *SYSTEM_PATH, from_npm])
-        )
+        folders = [self.inside(venv / "bin"), *self.programs_read, *job.path, *SYSTEM_PATH]
+        return [*map(str, folders), from_npm]

@@ -13,10 +13,9 @@ from pathlib import Path
 
 import psutil
 
-from benchmaker.sandbox.box import OWN_PROGRAMS, Finished, HostBox, Job, SandboxFault, copy_folders
+from benchmaker.sandbox.box import OWN_PROGRAMS, HostBox, Job, SandboxFault, copy_folders
 from benchmaker.sandbox.network import connected, write_resolver
-from benchmaker.sandbox.process import in_thread, supervise
-from benchmaker.sandbox.usage import FIRST_TO_GO, exceeded
+from benchmaker.sandbox.process import Finished, in_thread, limit_hit, supervise
 from benchmaker.sandbox.view import installed_copies, mounts
 
 # The first process of the job's own PID namespace takes all the others with it.
@@ -52,10 +51,8 @@ class Bubblewrap(HostBox):
                 await copy_folders([saved / folder.name], self.root)
 
     def command_line(self, job: Job) -> Sequence[str]:
-        # No one file outgrows the limit between two looks at the disk, and no core is dumped.
-        limits = f"ulimit -c 0; ulimit -f {self.settings.disk_mb * 2048}; {FIRST_TO_GO}"
         # The dot shows that the sandbox has started. A first line of input lets the job begin.
-        limited = f'{limits}; printf .; read -r _ && exec "$@"'
+        limited = f'{self.limits}; printf .; read -r _ && exec "$@"'
         return [
             shutil.which("bwrap") or "bwrap",
             *CONFINED.split(),
@@ -79,7 +76,8 @@ class Bubblewrap(HostBox):
         if self.has_own_network(job):
             yield "--ro-bind", self.root / "resolv.conf", "/etc/resolv.conf"
         sealed = ["/dev", "/"]
-        for target, source in mounts(self.settings.hiding(self._other_copies(job)), job.readable):
+        settings = self.settings.hiding(self._other_copies(job))
+        for target, source in mounts(settings, job.readable).items():
             if str(target) == "/etc/resolv.conf" and self.has_own_network(job):
                 continue
             if source and target in job.readable and target.is_symlink() and target.is_file():
@@ -118,7 +116,7 @@ class Bubblewrap(HostBox):
                 watched=self.root,
                 max_disk=self.settings.disk_mb * 10**6,
                 before_input=connect if self.has_own_network(job) else None,
-                exceeded=lambda pid: exceeded(first_process(pid), self.settings),
+                exceeded=lambda pid: limit_hit(first_process(pid), self.settings),
                 talk=job.talk,
             )
         if not finished.stdout:

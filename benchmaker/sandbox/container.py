@@ -14,19 +14,10 @@ from pathlib import Path
 
 from benchmaker.errors import BadInput
 from benchmaker.resources import TEMPLATES
-from benchmaker.sandbox.box import (
-    OWN_PROGRAMS,
-    PROJECT_VENV,
-    SYSTEM_PATH,
-    Box,
-    Finished,
-    Job,
-    SandboxFault,
-)
+from benchmaker.sandbox.box import OWN_PROGRAMS, PROJECT_VENV, SYSTEM_PATH, Box, Job, SandboxFault
 from benchmaker.sandbox.engine import PULL_SECONDS, Engine, engine_for
 from benchmaker.sandbox.network import OR_HOST, connected, servers_here, write_resolver
-from benchmaker.sandbox.process import Limit, in_thread, supervise, to_the_end
-from benchmaker.sandbox.usage import FIRST_TO_GO, exceeded
+from benchmaker.sandbox.process import Finished, Limit, in_thread, limit_hit, supervise, to_the_end
 from benchmaker.sandbox.view import mounts
 from benchmaker.spec.agent import Sandboxing
 from benchmaker.spec.tree import read_tree
@@ -231,7 +222,7 @@ class Container(Box):
             cwd=self.root,
             watched=self.root,
             max_disk=self.settings.disk_mb * 10**6,
-            exceeded=lambda _: exceeded(self._pid, self.settings),
+            exceeded=lambda _: limit_hit(self._pid, self.settings),
             talk=job.talk,
         )
         if finished.status == _KILLED and not finished.limit:
@@ -260,15 +251,14 @@ class Container(Box):
         def quoted(text: str) -> str:
             return '"$nl"'.join(map(shlex.quote, text.split("\n")))
 
-        read = [self.settings.located(path) / "bin" for path in self.settings.read]
         from_npm = f"{self.workdir}/node_modules/.bin"
-        added = map(str, [*filter(Path.is_dir, read), *job.path, LENT_PROGRAMS, from_npm])
+        added = map(str, [*self.programs_read, *job.path, LENT_PROGRAMS, from_npm])
         # An agent that is a Python script is found first, as it needs the image's packages.
         own = [] if self.project is None else [f'"$HOME/{PROJECT_VENV}/bin"']
         path = [*own, *self.first_on_path, '"$PATH:$HOME/.local/bin"', *map(quoted, added)]
         is_python = own and job.command[0] in OWN_PROGRAMS
         steps = [
-            f"ulimit -c 0; ulimit -f {self.settings.disk_mb * 2048}; {FIRST_TO_GO}",
+            self.limits,
             *(f"export {name}={quoted(value)}" for name, value in self.environment(job).items()),
             *(['p=$(command -v "$1") && shift && set -- "$p" "$@"'] if is_python else []),
             f"export PATH={':'.join(path)}",
@@ -294,7 +284,7 @@ class Container(Box):
             else:  # a program finds its libraries from where it really is
                 (links / name).symlink_to(real)
         others = [path for path in readable if str(path.parent) not in SYSTEM_PATH]
-        for target, source in mounts(self.settings, others, system=False):
+        for target, source in mounts(self.settings, others, system=False).items():
             # Each gets a blank, since a read-only cover must hold a place for what is shown in it.
             cover = blanks / target.relative_to("/")
             (cover if target.is_dir() else cover.parent).mkdir(parents=True, exist_ok=True)

@@ -13,6 +13,8 @@ from functools import partial
 from pathlib import Path
 from typing import Any, Literal, TypeVar, TypeVarTuple
 
+from benchmaker.spec.agent import Sandboxing
+
 CANNOT_START = (126, 127)  # a shell's statuses for a program that it cannot run or find
 TO_END = 0.5  # seconds
 MAX_OUTPUT = 32_000_000  # bytes on each stream
@@ -213,10 +215,6 @@ async def _watch(look: Callable[[], Limit | None], watcher: _Watcher, longest_pa
 
 
 def _is_full(folder: Path, max_disk: int) -> Limit | None:
-    return "max_disk" if _disk_used(folder) > max_disk else None
-
-
-def _disk_used(folder: Path) -> int:
     used, waiting = 0, [str(folder)]
     while waiting:
         with suppress(OSError), os.scandir(waiting.pop()) as entries:
@@ -225,4 +223,35 @@ def _disk_used(folder: Path) -> int:
                 used += max(4096, entry.stat(follow_symlinks=False).st_blocks * 512)
                 if entry.is_dir(follow_symlinks=False):
                     waiting.append(entry.path)
-    return used
+    return "max_disk" if used > max_disk else None
+
+
+# How much memory and how many processes a sandbox holds, as its own /proc shows. Ordinary users
+# seldom have a control group to give out, so the limits are polled, as the disk is.
+
+_HELD = re.compile(rb"(?m)^(?:RssAnon|RssShmem|VmSwap):\s*(\d+)")
+_SHARE_HELD = re.compile(rb"(?m)^(?:Pss_Anon|Pss_Shmem|SwapPss):\s*(\d+)")
+
+
+def limit_hit(pid: int, settings: Sandboxing) -> Limit | None:
+    """`pid` is any process in the sandbox, by its number on this machine."""
+    proc = f"/proc/{pid}/root/proc"
+    try:
+        processes = [f"{proc}/{name}" for name in os.listdir(proc) if name.isdigit()]
+    except OSError:  # it has ended
+        return None
+    if len(processes) > settings.processes:
+        return "max_processes"
+    allowed = settings.memory_mb * 10**6
+    held = {process: _bytes(f"{process}/status", _HELD) for process in processes}
+    if sum(held.values()) <= allowed:
+        return None
+    # That counts memory once for each process that shares it. The exact figure is slow to get.
+    exact = (_bytes(f"{p}/smaps_rollup", _SHARE_HELD) or _bytes(f"{p}/status", _HELD) for p in held)
+    return "max_memory" if sum(exact) > allowed else None
+
+
+def _bytes(path: str, lines: re.Pattern[bytes]) -> int:
+    with suppress(OSError), open(path, "rb") as file:
+        return 1024 * sum(map(int, lines.findall(file.read())))
+    return 0

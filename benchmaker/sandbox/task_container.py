@@ -7,14 +7,14 @@ from collections.abc import Iterable, Iterator
 from contextlib import suppress
 from dataclasses import replace
 from posixpath import basename
-from typing import NamedTuple, Self
+from typing import NamedTuple
 
 from benchmaker.errors import BadInput
 from benchmaker.sandbox import engine_kind
-from benchmaker.sandbox.box import Finished, Job, SandboxFault
+from benchmaker.sandbox.box import Job, SandboxFault
 from benchmaker.sandbox.container import Container, volume
 from benchmaker.sandbox.engine import archive, once
-from benchmaker.sandbox.process import to_the_end
+from benchmaker.sandbox.process import Finished, to_the_end
 from benchmaker.spec.agent import Sandboxing
 from benchmaker.spec.repo import Environment
 from benchmaker.spec.tree import Tree
@@ -48,17 +48,6 @@ class TaskContainer(Container):
         self.task, self.user = task, user or ""
         self._with_skills = with_skills
         self._overflowed = False
-
-    async def __aenter__(self) -> Self:
-        try:
-            await self.open()
-        except BaseException:
-            await self.close()
-            raise
-        return self
-
-    async def __aexit__(self, *_: object) -> None:
-        await self.close()
 
     async def open(self) -> None:
         await super().open()

@@ -7,8 +7,8 @@ from pathlib import Path
 
 from benchmaker.errors import BadInput
 from benchmaker.sandbox import reaper
-from benchmaker.sandbox.box import Finished, HostBox, Job
-from benchmaker.sandbox.process import in_thread, supervise
+from benchmaker.sandbox.box import HostBox, Job
+from benchmaker.sandbox.process import Finished, in_thread, supervise
 
 _LOOKED_FOR = ("CLAUDE.md", "CLAUDE.local.md", "AGENTS.md", ".claude", ".agents", ".mcp.json")
 
@@ -34,16 +34,13 @@ class Unconfined(HostBox):
         path = os.pathsep.join((usual["PATH"], *os.get_exec_path()))
         return {**usual, "PATH": path, reaper.MARK: str(self.root)}
 
-    def command_line(self, job: Job) -> Sequence[str]:
-        return ["/bin/sh", "-c", 'exec "$@"', "sh", *self.program(job)]
-
     def last_command(self) -> Sequence[str]:
         return [sys.executable, "-P", reaper.__file__, str(self.root)]
 
     async def run(self, job: Job) -> Finished:
         try:
             return await supervise(
-                self.command_line(job),
+                ["/bin/sh", "-c", 'exec "$@"', "sh", *self.program(job)],
                 self.environment(job),
                 job.stdin,
                 job.timeout,

@@ -6,7 +6,6 @@ import sys
 from collections.abc import Iterable, Iterator
 from functools import cache
 from pathlib import Path
-from typing import NamedTuple
 
 from benchmaker.errors import BadInput
 from benchmaker.resources import PACKAGE
@@ -75,9 +74,7 @@ _CONFIGURATION = (
 )
 
 
-class Mount(NamedTuple):
-    target: Path
-    source: Path | None  # None covers what is there
+Mounts = dict[Path, Path | None]  # by target: its source, or None to cover what is there
 
 
 def cache_folder() -> Path:
@@ -103,16 +100,16 @@ def _installed_modules() -> dict[str, list[Path]]:
 
 
 @cache
-def system_files() -> tuple[Path, ...]:
+def _system_files() -> dict[Path, Path]:
     """Programs and their libraries, with our Python. Not /usr/src, /opt or most of /etc."""
     paths = [Path(prefix, name) for prefix in ("/", "/usr", "/usr/local") for name in _SOFTWARE]
     paths += [path for name in _CONFIGURATION.split() for path in Path("/etc").glob(name)]
     paths += [*needed_by(Path(sys.executable)), *our_packages()]
     paths += [Path(sys.base_prefix, name) for name in ("lib", "include", "ssl")]
-    return tuple(path for path in paths if path.exists())
+    return {path: path.resolve() for path in paths if path.exists()}
 
 
-def mounts(settings: Sandboxing, readable: Iterable[Path], system: bool = True) -> list[Mount]:
+def mounts(settings: Sandboxing, readable: Iterable[Path], system: bool = True) -> Mounts:
     """Outermost first, so a program inside a covered folder is shown again, alone."""
     asked = [settings.located(path).resolve() for path in settings.read]
     # Our own package ships the golden tasks' answers.
@@ -129,14 +126,14 @@ def mounts(settings: Sandboxing, readable: Iterable[Path], system: bool = True) 
             raise BadInput(f"sandbox.read: {path} is private; name only what the program needs.")
     wanted = {path: path.resolve() for path in (*readable, *asked)}
     wanted = {path: real for path, real in wanted.items() if real not in private}
-    wanted |= _resolved_system_files() if system else {}
+    wanted |= _system_files() if system else {}
     exposed = _inside(wanted.values(), private)  # seldom any, of thousands of tasks
     covers = {
         target / path.relative_to(folder)
         for target, folder in wanted.items()
         for path in _inside([folder], exposed)
     }
-    planned: dict[Path, Path | None] = {}
+    planned: Mounts = {}
     for target in sorted({*wanted, *covers}, key=lambda path: path.parts):
         above = next((folder for folder in target.parents if folder in planned), None)
         is_shown = above is not None and planned[above] is not None
@@ -144,12 +141,7 @@ def mounts(settings: Sandboxing, readable: Iterable[Path], system: bool = True) 
             planned[target] = None
         elif target not in covers and not is_shown:
             planned[target] = wanted[target]
-    return [Mount(*item) for item in planned.items()]
-
-
-@cache
-def _resolved_system_files() -> dict[Path, Path]:
-    return {path: path.resolve() for path in system_files()}
+    return planned
 
 
 def _inside(folders: Iterable[Path], paths: Iterable[Path]) -> list[Path]:

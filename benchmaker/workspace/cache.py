@@ -48,11 +48,6 @@ def _drop_unused(parent: Path) -> None:
                 shutil.rmtree(folder.rename(parent / f"old-{os.urandom(8).hex()}"))
 
 
-def link_in(folder: Path, earlier: Path) -> None:
-    """Add the files of `earlier`, taking no more room."""
-    shutil.copytree(earlier, folder, symlinks=True, copy_function=os.link, dirs_exist_ok=True)
-
-
 def share_files(folder: Path, earlier: Path) -> None:
     """Keep only once on disk the files that `folder` has unchanged from `earlier`."""
     stamps = {path: (s.st_size, s.st_mtime_ns, s.st_mode) for path, s in list_files(earlier)}

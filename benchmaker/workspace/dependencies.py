@@ -47,11 +47,12 @@ def python_dependencies(project: Project, day: date | None) -> Iterator[str]:
     """Ways to install them, the fullest first: tools for development may fail to install where
     all that the tests need does, and an application may not be installable itself."""
     has_project = project.table("project") is not None
+    its_extras = project.table("project", "optional-dependencies") or {}
+    its_groups = project.table("dependency-groups") or {}
     for in_place in (True,) if project.has_build else (True, False) if has_project else (False,):
         for names in ((*_FOR_TESTS, "dev"), _FOR_TESTS):
-            extras = [n for n in names if n in _named(project, "project", "optional-dependencies")]
-            groups = [f"--group={n}" for n in names if n in _named(project, "dependency-groups")]
-            chosen = [*groups, *(f"--extra={name}" for name in extras)]
+            groups = [f"--group={name}" for name in names if name in its_groups]
+            chosen = [*groups, *(f"--extra={name}" for name in names if name in its_extras)]
             if "uv.lock" in project.files:
                 chosen += [] if "dev" in names else ["--no-default-groups"]
                 export = f"uv export -q --frozen --no-hashes --all-packages {shlex.join(chosen)}"
@@ -76,10 +77,6 @@ _POETRY = (
     "uv tool run -q --with poetry-plugin-export poetry export --all-groups --without-hashes "
     '--without-urls -o "$TMPDIR/locked"'
 )
-
-
-def _named(project: Project, *keys: str) -> set[str]:
-    return set(project.table(*keys) or ())
 
 
 def test_tools(day: date | None) -> str:
@@ -241,13 +238,10 @@ def _listed(project: Project) -> list[str]:
     lines = [line for path in project.requirement_files for line in project.text(path).splitlines()]
     own = project.table("project") or {}
     tables = (own.get("optional-dependencies"), project.table("dependency-groups"))
-    lists = [
-        own.get("dependencies"),
-        *(v for t in tables if isinstance(t, dict) for v in t.values()),
-    ]
-    lines += [
-        line for one in lists if isinstance(one, list) for line in one if isinstance(line, str)
-    ]
+    lists = [own.get("dependencies")]
+    lists += [one for table in tables if isinstance(table, dict) for one in table.values()]
+    entries = (entry for one in lists if isinstance(one, list) for entry in one)
+    lines += [entry for entry in entries if isinstance(entry, str)]
     return [re.split(r"#|\\|\s--", line)[0].strip() for line in lines]
 
 

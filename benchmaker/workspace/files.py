@@ -6,7 +6,7 @@ import shutil
 import stat
 import time
 import zlib
-from collections.abc import Callable, Iterable, Iterator, Mapping
+from collections.abc import Callable, Iterator, Mapping
 from contextlib import ExitStack, suppress
 from pathlib import Path
 
@@ -14,7 +14,6 @@ from benchmaker.errors import BadInput
 from benchmaker.sandbox import Box
 from benchmaker.saving import refuse_newer
 from benchmaker.spec.tree import File, Tree
-from benchmaker.subjects.keys import scrub
 
 MAX_DEPTH = 100
 MAX_PATH = 900
@@ -170,14 +169,6 @@ Changes = Mapping[str, File | None]  # by path: the whole new file, or None wher
 def against(original: Tree, changes: Changes) -> Changes:
     """Only what really differs."""
     return {path: file for path, file in changes.items() if file != original.files.get(path)}
-
-
-def scrubbed(changes: Changes, secrets: Iterable[str]) -> Changes:
-    secrets = list(secrets)
-    return {
-        scrub(path, secrets): file and File(scrub(file.content, secrets), file.kind)
-        for path, file in changes.items()
-    }
 
 
 def pack(changes: Changes) -> bytes:

@@ -10,18 +10,11 @@ from benchmaker.sandbox.process import in_thread
 from benchmaker.spec.repo import Workspace
 from benchmaker.spec.tree import CLUTTER, File, Tree
 from benchmaker.subjects.base import Request
+from benchmaker.subjects.keys import scrub
 from benchmaker.workspace import git
-from benchmaker.workspace.cache import kept, link_in, share_files
+from benchmaker.workspace.cache import kept, share_files
 from benchmaker.workspace.dependencies import install_added, install_dependencies, install_project
-from benchmaker.workspace.files import (
-    BoxFiles,
-    Changes,
-    against,
-    pack,
-    scrubbed,
-    unpack,
-    write_start,
-)
+from benchmaker.workspace.files import BoxFiles, Changes, against, pack, unpack, write_start
 from benchmaker.workspace.setup import under_way
 
 # Brings a box to where a repo task starts, for the agent and for the grader alike.
@@ -31,10 +24,11 @@ from benchmaker.workspace.setup import under_way
 
 MANY_FILES = 300  # fewer are quicker to write than to keep
 
+_link_in = partial(shutil.copytree, symlinks=True, copy_function=os.link, dirs_exist_ok=True)
 
-async def lay_start(box: Box, workspace: Workspace, added: Tree | None = None) -> None:
+
+async def lay_start(box: Box, workspace: Workspace, added: Tree) -> None:
     """`added` are an arm's files, and are part of the one commit."""
-    added = added or Tree()
     _use_own_python(box, workspace)
     has_steps = workspace.setup or workspace.has_own_python or workspace.needs_npm
     # Without a sandbox each box has paths of its own, and an environment cannot be moved.
@@ -65,8 +59,8 @@ async def _build_task(like: Box, workspace: Workspace, added: Tree, folder: Path
             await box.move_out(folder)
         if earlier and workspace.has_own_python:
             await in_thread(share_files, folder, earlier)
-        elif earlier:  # npm has nothing more to do
-            await in_thread(link_in, folder / box.workspace.name, earlier / box.workspace.name)
+        elif earlier:  # npm has nothing more to do, and hard links take no more room
+            await in_thread(_link_in, earlier / box.workspace.name, folder / box.workspace.name)
 
 
 async def _build_dependencies(like: Box, workspace: Workspace, folder: Path) -> None:
@@ -75,7 +69,9 @@ async def _build_dependencies(like: Box, workspace: Workspace, folder: Path) -> 
             _use_own_python(box, workspace)
             await in_thread(_write, box, workspace, Tree())
             await install_dependencies(box, workspace)
-            await in_thread(_leave_only_packages, box)
+            await in_thread(_leave_only_packages, box.workspace)
+            await in_thread(shutil.rmtree, box.tmp)
+            box.tmp.mkdir()
             await box.move_out(folder)
 
 
@@ -89,23 +85,17 @@ def _write(box: Box, workspace: Workspace, added: Tree) -> None:
     git.commit_everything(box.workspace, workspace.tag)
 
 
-def _leave_only_packages(box: Box) -> None:
+def _leave_only_packages(folder: Path) -> None:
     """Another task gets these, and this one's code may hold the answer to it."""
-    for place, folders, names in os.walk(box.workspace):
-        folders[:] = [name for name in folders if name != "node_modules"]
-        for name in (*names, *(name for name in folders if os.path.islink(f"{place}/{name}"))):
-            os.unlink(f"{place}/{name}")
-    _remove_empty(box.workspace)
-    shutil.rmtree(box.tmp)
-    box.tmp.mkdir()
-
-
-def _remove_empty(parent: Path) -> None:
-    for folder in parent.iterdir():
-        if folder.name != "node_modules":
-            _remove_empty(folder)
-            if not any(folder.iterdir()):
-                folder.rmdir()
+    for path in list(folder.iterdir()):
+        if path.name == "node_modules" and path.is_dir():
+            continue
+        if path.is_symlink() or not path.is_dir():
+            path.unlink()
+        else:
+            _leave_only_packages(path)
+            if not any(path.iterdir()):
+                path.rmdir()
 
 
 MAX_CHANGED_BYTES = 50_000_000
@@ -134,9 +124,7 @@ class FolderWorkspace:
 
     @cached_property
     def _own_folders(self) -> set[str]:
-        folders = {
-            PurePosixPath(folder) for folder in set(map(os.path.dirname, self._original.files))
-        }
+        folders = map(PurePosixPath, set(map(os.path.dirname, self._original.files)))
         return {str(above) for folder in folders for above in (folder, *folder.parents)}
 
     async def lay_out(self) -> None:
@@ -156,6 +144,13 @@ class FolderWorkspace:
         """The changes against the untouched workspace: packed for the grader, and as a diff."""
         return await in_thread(self._collect, secrets)
 
+    async def restore(self, packed: bytes, secrets: list[str]) -> None:
+        """Make it as it was when `collect` gave these changes."""
+        then, now = unpack(packed), unpack((await self.collect(secrets))[0])
+        undone = {path: self._original.files.get(path) for path in now.keys() - then.keys()}
+        redone = {path: file for path, file in then.items() if now.get(path, ...) != file}
+        await in_thread(BoxFiles(self._box).write, undone | redone)
+
     def _collect(self, secrets: list[str]) -> tuple[bytes, str]:
         found, left_out = self._changed()
         changes = {
@@ -164,7 +159,10 @@ class FolderWorkspace:
             if path in self._original.files or path not in self._injected.files
         }
         secrets = [secret for secret in secrets if not self._is_the_repos_own_word(secret)]
-        changes = dict(scrubbed(against(self._original, changes), secrets))
+        changes = {
+            scrub(path, secrets): file and File(scrub(file.content, secrets), file.kind)
+            for path, file in against(self._original, changes).items()
+        }
         diff = within_limit(git.patch(self._original, changes).decode(errors="replace"))
         if left_out:
             diff += f"[Too large or unreadable, and not kept: {', '.join(left_out[:20])}]\n"

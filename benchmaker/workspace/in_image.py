@@ -56,19 +56,6 @@ async def check_out_base(box: TaskContainer) -> None:
     await box.script(_AT_BASE, box.workdir, str(box.task.base_commit))
 
 
-async def check_out_without_instructions(box: TaskContainer) -> None:
-    names = [word for name in sorted(INSTRUCTIONS) for word in ("-o", "-iname", name)][1:]
-    names += [word for folder in INSTRUCTION_FOLDERS for word in ("-o", "-path", f"*/{folder}")]
-    strip = 'shift 2; find . -name .git -prune -o \\( "$@" \\) -prune -exec rm -rf {} +'
-    await box.script(f"{_AT_BASE}\n{strip}", box.workdir, str(box.task.base_commit), *names)
-
-
-async def forget_history(box: TaskContainer) -> None:
-    any_case = ["".join(f"[{c}{c.upper()}]" for c in name) for name in sorted(INSTRUCTIONS)]
-    ignored = [*_NO_ANSWER, *any_case, *(f"**/{folder}" for folder in INSTRUCTION_FOLDERS)]
-    await box.script(_ONE_COMMIT, box.workdir, stdin=lines(ignored))
-
-
 async def apply(box: TaskContainer, changes: bytes | None) -> None:
     if patch := unpack("patch", changes):
         await box.script('cd "$1"; git apply --whitespace=nowarn -', box.workdir, stdin=patch)
@@ -82,7 +69,7 @@ async def paths_in(box: TaskContainer, patch: bytes) -> list[str]:
     return [row.split("\t", 2)[-1] for row in rows if row]
 
 
-async def collect(
+async def _patch_of(
     box: TaskContainer, injected: Iterable[str], secrets: list[str]
 ) -> tuple[bytes, str]:
     """The patch, packed and as text, with new files and without those that the arm added."""
@@ -108,12 +95,8 @@ _SWEBENCH_PYTHON = "/opt/miniconda3/envs/testbed/bin"
 
 class ImageWorkspace(TaskContainer):
     def __init__(self, settings: Sandboxing, task: Environment, request: Request) -> None:
-        super().__init__(
-            settings,
-            task,
-            task.user,
-            with_skills=bool(request.arm and request.arm.task_skills),
-        )
+        with_skills = bool(request.arm and request.arm.task_skills)
+        super().__init__(settings, task, task.user, with_skills=with_skills)
         self._earlier, self._verifying = request.changes, request.verifying
         self._files = (request.arm and request.arm.files) or Tree()
         self._installed = Tree()
@@ -123,13 +106,22 @@ class ImageWorkspace(TaskContainer):
         """For an agent with this job's files and network."""
         await self.start(job)
         if self.task.base_commit:
-            await check_out_without_instructions(self)
-        await self.put(self._files, self.workdir)
-        if self.task.base_commit:
-            await forget_history(self)
-            await apply(self, self._earlier)
+            await self._lay_out_repository(self.task.base_commit)
         else:
+            await self.put(self._files, self.workdir)
             await image_changes.apply(self, self._earlier)
+
+    async def _lay_out_repository(self, commit: str) -> None:
+        """With the arm's instructions in place of its own, and with no history."""
+        names = [word for name in sorted(INSTRUCTIONS) for word in ("-o", "-iname", name)][1:]
+        names += [word for folder in INSTRUCTION_FOLDERS for word in ("-o", "-path", f"*/{folder}")]
+        strip = 'shift 2; find . -name .git -prune -o \\( "$@" \\) -prune -exec rm -rf {} +'
+        await self.script(f"{_AT_BASE}\n{strip}", self.workdir, commit, *names)
+        await self.put(self._files, self.workdir)
+        any_case = ["".join(f"[{c}{c.upper()}]" for c in name) for name in sorted(INSTRUCTIONS)]
+        ignored = [*_NO_ANSWER, *any_case, *(f"**/{folder}" for folder in INSTRUCTION_FOLDERS)]
+        await self.script(_ONE_COMMIT, self.workdir, stdin=lines(ignored))
+        await apply(self, self._earlier)
 
     async def run(self, job: Job) -> Finished:
         self._installed = await in_thread(read_tree, self.home)
@@ -143,7 +135,7 @@ class ImageWorkspace(TaskContainer):
 
     async def collect(self, secrets: list[str]) -> tuple[bytes, str]:
         if self.task.base_commit:
-            changes, diff = await collect(self, self._files.files, secrets)
+            changes, diff = await _patch_of(self, self._files.files, secrets)
         else:
             ours = self._files.under(self.workdir) | self._installed.under(self.inside(self.home))
             injected = {path.lstrip("/"): file for path, file in ours.files.items()}

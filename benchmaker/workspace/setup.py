@@ -58,12 +58,6 @@ def setup_variables(box: Box) -> dict[str, str]:
     return {"UV_SYSTEM_CERTS": "1", **for_uv, **env}
 
 
-def logins_left_out(box: Box) -> list[str]:
-    """The variables that name an index or a proxy, and that setup does not get."""
-    given = (name for name in _ADDRESSES if "@" in os.environ.get(name, ""))
-    return [name for name in given if name not in box.settings.setup_env]
-
-
 def _configured() -> dict[str, str]:
     """From pip's and npm's files, under the names of the variables that mean the same."""
     pip, npm = (configparser.RawConfigParser(strict=False, allow_no_value=True) for _ in range(2))
@@ -157,7 +151,8 @@ def require(box: Box, finished: Finished) -> None:
     if not has_failed(finished):
         return
     what = f"the task's setup failed: {explained(finished)}"
-    if names := logins_left_out(box):
+    logins = (name for name in _ADDRESSES if "@" in os.environ.get(name, ""))
+    if names := [name for name in logins if name not in box.settings.setup_env]:
         fix = f"{names[0]} holds a login, so setup gets it only from `sandbox.setup_env`."
         raise SandboxFault(what, "no-index", fix)
     if is_unreachable(finished):
