@@ -5,33 +5,21 @@ import re
 from collections.abc import Iterator, Mapping
 from contextlib import suppress
 from dataclasses import dataclass, field, replace
-from functools import partial
 from typing import Any, ClassVar
 
 from acp import PROTOCOL_VERSION, schema
 from acp.connection import Connection
 from acp.exceptions import RequestError
 
-from benchmaker.agents.base import (
-    Agent,
-    Launch,
-    api_fault,
-    blame_the_provider,
-    events_in,
-    no_result,
-    prompt_of,
-    skills_loaded,
-    total_of,
-)
+from benchmaker.agents.base import Agent, Launch, events_in, prompt_of, skills_loaded, total_of
+from benchmaker.agents.faults import api_fault, blame_the_provider, no_result
 from benchmaker.agents.mcp import Servers
 from benchmaker.registry import Traits
 from benchmaker.sandbox import Box, Finished
 from benchmaker.sandbox.process import Channel, in_thread
 from benchmaker.spec.mcp import tool_name
-from benchmaker.subjects.base import Fault, Reply, Request, ToolCall, Usage, served
+from benchmaker.subjects.base import Fault, Json, Reply, Request, ToolCall, Usage, served
 from benchmaker.workspace.files import write_files
-
-Json = dict[str, Any]
 
 _STOPS = {"max_tokens": "truncated", "refusal": "refusal", "max_turn_requests": "max_turns"}
 _BY_KIND = {
@@ -69,7 +57,7 @@ class Acp(Agent):
 
     def configure(self, box: Box, servers: Mapping[str, list[str]], may_act: bool) -> Launch:
         """Write its settings. An agent that `may_act` is to ask for no permission."""
-        return Launch([], {}, "")
+        return Launch()
 
     def turns(self, box: Box, updates: list[Json]) -> list[Turn]:
         """Raises Fault for an error that the agent passed off as an answer.
@@ -94,9 +82,9 @@ class Acp(Agent):
         own = self.configure(box, servers, may_act)
         # The protocol has no system prompt. A leading slash would be taken for a command.
         prompt = re.sub("^/", " /", "\n\n".join((*request.system, prompt_of(request))))
-        session = _Session(box.inside(box.workspace), servers, prompt, may_act)
-        talk = partial(session.hold, stops_at_first_call=self.stops_at_first_call)
-        return Launch(own.arguments, {**own.env, **self.env}, "", talk)
+        folder = box.inside(box.workspace)
+        session = _Session(folder, servers, prompt, may_act, self.stops_at_first_call)
+        return Launch(own.arguments, {**own.env, **self.env}, talk=session.hold)
 
     def read(self, box: Box, request: Request, finished: Finished) -> Reply:
         events = list(events_in(finished.stdout))
@@ -113,9 +101,8 @@ class Acp(Agent):
         if error := next((one["error"] for one in answers if "error" in one), None):
             said = f"{error.get('message')} {json.dumps(error.get('data') or '')}"
             raise self.fault(said.removesuffix(' ""'), error.get("code"), turns)
-        stop = next(
-            filter(None, ((one["result"] or {}).get("stopReason") for one in answers)), None
-        )
+        stops = ((one["result"] or {}).get("stopReason") for one in answers)
+        stop = next(filter(None, stops), None)
         if not stop or (stop == "cancelled" and not self.stops_at_first_call):
             raise no_result(finished, started=len(answers) > 1)
         if not turns and self.default_command and stop == "end_turn":
@@ -183,14 +170,15 @@ class _Session:
     servers: Mapping[str, list[str]]
     prompt: str
     may_act: bool
+    stops_at_first_call: bool
 
-    async def hold(self, channel: Channel, *, stops_at_first_call: bool) -> None:
+    async def hold(self, channel: Channel) -> None:
         async def handle(method: str, given: Any, is_notification: bool) -> Json | None:
             is_asking = method == "session/request_permission"
             if not (is_asking or is_notification):
                 raise RequestError.method_not_found(method)
             is_done = (given or {}).get("update", {}).get("status") in ("completed", "failed")
-            if stops_at_first_call and (is_asking or is_done):
+            if self.stops_at_first_call and (is_asking or is_done):
                 await agent.send_notification("session/cancel", {"sessionId": given["sessionId"]})
             return self._permission(given["options"]) if is_asking else None
 

@@ -7,7 +7,7 @@ import shutil
 from abc import ABC, abstractmethod
 from collections.abc import Iterable, Iterator, Mapping, Sequence
 from contextlib import suppress
-from typing import Any, ClassVar, NamedTuple
+from typing import ClassVar, NamedTuple
 
 from benchmaker.agents.mcp import Servers
 from benchmaker.agents.program import fingerprint, locate, shown_code
@@ -20,94 +20,10 @@ from benchmaker.spec.arm import SKILL_FOLDER
 from benchmaker.spec.model import Model
 from benchmaker.spec.skill import instructions_in
 from benchmaker.spec.tree import Tree
-from benchmaker.subjects.base import Fault, Reply, Request, ToolCall, Usage
-from benchmaker.subjects.http_faults import kind_of, recurring_fix, refuses_up_front
+from benchmaker.subjects.base import Fault, Json, Reply, Request, ToolCall, Usage
 from benchmaker.subjects.keys import scrub, secrets_of
 from benchmaker.workspace.files import read_file, write_files
 from benchmaker.workspace.opening import laid_out
-
-# Tells the failures of an agent CLI's provider from the agent's own.
-
-STALL_SECONDS = 600
-
-_LIMIT = re.compile(r"usage limit|rate.?limit|hit your .*limit|credit balance|quota|billing", re.I)
-_MISSET = re.compile(
-    r"invalid.{0,10}api.?key|not logged in|authenticat|unauthorized|model_not_found", re.I
-)
-_UNREACHED = re.compile(
-    r"connection (refused|failed)|unable to connect|ECONNREFUSED|ENOTFOUND|EAI_AGAIN", re.I
-)
-
-
-def no_result(finished: Finished, started: bool) -> Fault:
-    """A CLI that never got as far as its first event will not do better next time."""
-    message = f"it ended with no result: {finished.tail}"
-    if started or finished.status < 0:
-        return Fault(message, began=True)
-    return Fault(message, "fatal", None, 0, began=False)
-
-
-def blame_the_provider(
-    finished: Finished, *, answered: bool, retrying: bool, waiting: bool
-) -> None:
-    """Raise Fault where time ran out for want of answers, and not through the agent's work."""
-    stalled = waiting and finished.silent_seconds > min(STALL_SECONDS, finished.seconds / 2)
-    if finished.limit == "timeout" and (retrying or stalled or not answered):
-        message = f"its model was not answering after {finished.seconds:.0f} s"
-        # Silence may be a model that thinks without end. Only errors show that it never started.
-        raise Fault(message, "timeout", began=answered or not retrying)
-
-
-def api_fault(
-    message: str, status: int | None, cost: float | None, usage: Usage, *, answered: bool
-) -> Fault:
-    """Once the model has answered, even a rate limit ends work that was under way."""
-    kind = "limit" if _LIMIT.search(message) else kind_of(status)
-    if fix := recurring_fix(message):
-        kind, message = "fatal", f"{fix}. {message}"
-    elif kind == "fatal" or (kind != "limit" and status in (None, 400) and _MISSET.search(message)):
-        kind, message = "fatal", f"check its key, id and base_url. {message}"
-    refused = refuses_up_front(status) if status else bool(_UNREACHED.search(message))
-    began = answered or not (refused or kind in ("limit", "fatal"))
-    return Fault(message, kind, cost_usd=cost, usage=usage, began=began)
-
-
-# Whether an agent's tool call put a skill's instructions in front of its model.
-
-_OPENING = 10  # lines; a long file's end may be cut from the output
-_TELLING = 20  # characters in a line that another text is unlikely to have
-
-
-def shows_a_skill(call: str, output: str, skills: Mapping[str, str]) -> bool:
-    """Naming the file is not enough: `ls`, `wc` and a failed `cat` do that too."""
-    return any(_may_read(call, name) and _holds(output, text) for name, text in skills.items())
-
-
-def skills_loaded(calls: Sequence[tuple[ToolCall, str]], skills: Mapping[str, str]) -> list[str]:
-    """By each call and its output: a `Skill` call that succeeded, or one that showed the text."""
-
-    def loads(call: ToolCall, output: str, name: str) -> bool:
-        named = call.name == "Skill" and re.split("[:/]", str(call.input.get("skill")))[-1]
-        if named == name and not call.failed:
-            return True
-        return shows_a_skill(json.dumps(call.input), output, {name: skills[name]})
-
-    return [name for call in calls for name in skills if loads(*call, name)]
-
-
-def _may_read(call: str, name: str) -> bool:
-    """It names this skill's folder, or a SKILL.md that is in no other skill's."""
-    if re.search(rf"(?<![\w.-]){re.escape(name)}(?![\w.-])", call):
-        return True
-    return bool(re.search(r"(?<![\w-]/)SKILL\.md", call))
-
-
-def _holds(output: str, main: str) -> bool:
-    lines = map(str.strip, instructions_in(main.replace("\r\n", "\n")).split("\n"))
-    opening = [line for line in lines if line][:_OPENING]
-    shortest = min(_TELLING, max(map(len, opening), default=0))
-    return any(line in output for line in opening if len(line) >= shortest)
-
 
 TIMEOUT = 1800
 MAX_RECORD = 200_000_000  # bytes of a file in which an agent keeps its conversation
@@ -121,9 +37,9 @@ _NAMES_A_SERVER = re.compile(r"(?i)\w*(BASE_URL|API_BASE)|(HTTPS?|ALL)_PROXY")
 
 
 class Launch(NamedTuple):
-    arguments: Sequence[str]
-    env: Mapping[str, str]
-    stdin: str
+    arguments: Sequence[str] = ()
+    env: Mapping[str, str] = {}
+    stdin: str = ""
     talk: Talk | None = None
 
 
@@ -163,7 +79,7 @@ class Agent(ABC):
 
     async def own_version(self) -> str | None:
         async with open_box(self.sandbox) as box:
-            finished = await box.run(self._job(Launch(["--version"], {}, ""), 120, network=False))
+            finished = await box.run(self._job(Launch(["--version"]), 120, network=False))
         if finished.status or not finished.stdout.strip():
             raise BadInput(
                 f"{self.model.label}: its program does not start in the sandbox: {finished.tail}\n"
@@ -173,19 +89,17 @@ class Agent(ABC):
         return finished.stdout.strip().splitlines()[0]
 
     async def reply(self, request: Request) -> Reply:
-        workspace = request.workspace
-        timeout = self.model.timeout or (workspace and workspace.timeout) or TIMEOUT
         spent: float | None = 0
         began = bool(request.changes)  # its earlier changes may be what breaks the setup
         try:
-            servers = Servers.of(self.model, request)
-            like = servers.shown_to(self._job(Launch([], {}, ""), 0, self.network(request)))
+            servers, network = Servers.of(self.model, request), self.network(request)
+            like = servers.shown_to(self._job(Launch(), 0, network))
             async with laid_out(self.sandbox, request, like) as (box, files_there):
                 launch = await in_thread(self.launch, box, request)
                 if request.arm and (files := request.arm.files_beside_text(self.model)):
                     await in_thread(write_files, box.home, files.under(SKILL_FOLDER).files)
                 spent, began = None, True
-                job = self._job(launch, timeout, self.network(request))
+                job = self._job(launch, seconds_allowed(self.model, request), network)
                 finished = await box.run(servers.shown_to(job))
                 reply = await in_thread(self._understood, box, request, finished)
                 servers.require_started(box, reply)
@@ -217,12 +131,10 @@ class Agent(ABC):
         return bool(self.sandbox.network)
 
     def _job(self, launch: Launch, timeout: float, network: bool) -> Job:
-        command = [*self.program.command, *launch.arguments]
-        stdin = launch.stdin.encode(errors="replace")
         return Job(
-            command,
+            [*self.program.command, *launch.arguments],
             timeout,
-            stdin,
+            launch.stdin.encode(errors="replace"),
             launch.env,
             network,
             self.program.readable,
@@ -269,6 +181,10 @@ def refuse_if_unequipped(model: Model) -> None:
         raise BadInput(f"{model.label}: an agent's workspace needs git; install it.")
 
 
+def seconds_allowed(model: Model, request: Request) -> float:
+    return model.timeout or (request.workspace and request.workspace.timeout) or TIMEOUT
+
+
 def prompt_of(request: Request) -> str:
     """A fresh process has no memory, so the conversation so far is laid out before it."""
     *earlier, last = request.messages
@@ -288,6 +204,11 @@ def recorded(box: Box, pattern: str) -> Iterator[tuple[str, bytes]]:
             yield path.name, file.content
 
 
+def recorded_events(box: Box, pattern: str) -> list[list[Json]]:
+    """Those of each such file, which holds JSON Lines."""
+    return [list(events_in(text.decode(errors="replace"))) for _, text in recorded(box, pattern)]
+
+
 def total_of(usages: Iterable[Usage]) -> Usage:
     """Unknown if any of them is."""
     known = list(usages)
@@ -296,9 +217,45 @@ def total_of(usages: Iterable[Usage]) -> Usage:
     return Usage(*(sum(filter(None, counts)) for counts in zip(*known, strict=True)))
 
 
-def events_in(output: str) -> Iterator[dict[str, Any]]:
+def events_in(output: str) -> Iterator[Json]:
     """JSON Lines, passing over whatever else was printed."""
     for line in output.split("\n"):
         with suppress(ValueError, RecursionError):
             if isinstance(event := json.loads(line), dict):
                 yield event
+
+
+# Whether an agent's tool call put a skill's instructions in front of its model.
+
+_OPENING = 10  # lines; a long file's end may be cut from the output
+_TELLING = 20  # characters in a line that another text is unlikely to have
+
+
+def skills_shown(call: str, output: str, skills: Mapping[str, str]) -> list[str]:
+    """Naming the file is not enough: `ls`, `wc` and a failed `cat` do that too."""
+    return [name for name, text in skills.items() if _may_read(call, name) and _holds(output, text)]
+
+
+def skills_loaded(calls: Sequence[tuple[ToolCall, str]], skills: Mapping[str, str]) -> list[str]:
+    """By each call and its output: a `Skill` call that succeeded, or one that showed the text."""
+    loaded = []
+    for call, output in calls:
+        found = skills_shown(json.dumps(call.input), output, skills)
+        if call.name == "Skill" and not call.failed:
+            found.append(re.split("[:/]", str(call.input.get("skill")))[-1])
+        loaded += [name for name in skills if name in found]
+    return loaded
+
+
+def _may_read(call: str, name: str) -> bool:
+    """It names this skill's folder, or a SKILL.md that is in no other skill's."""
+    if re.search(rf"(?<![\w.-]){re.escape(name)}(?![\w.-])", call):
+        return True
+    return bool(re.search(r"(?<![\w-]/)SKILL\.md", call))
+
+
+def _holds(output: str, main: str) -> bool:
+    lines = map(str.strip, instructions_in(main.replace("\r\n", "\n")).split("\n"))
+    opening = [line for line in lines if line][:_OPENING]
+    shortest = min(_TELLING, max(map(len, opening), default=0))
+    return any(line in output for line in opening if len(line) >= shortest)

@@ -10,17 +10,9 @@ from dataclasses import dataclass, field, replace
 from itertools import count, takewhile
 from typing import TYPE_CHECKING
 
-from benchmaker.agents.base import TIMEOUT, refuse_if_unequipped
+from benchmaker.agents.base import refuse_if_unequipped, seconds_allowed
 from benchmaker.agents.mcp import Servers
-from benchmaker.agents.skill_library import (
-    BASH,
-    FOLDER,
-    OPENING,
-    SKILL,
-    Library,
-    briefed,
-    tools_for,
-)
+from benchmaker.agents.skill_library import BASH, FOLDER, OPENING, SKILL, Library, briefed
 from benchmaker.errors import BadInput
 from benchmaker.runner.calls import Calls
 from benchmaker.runner.executor import storable, storable_fault
@@ -34,12 +26,12 @@ from benchmaker.spec.identity import identity
 from benchmaker.spec.model import Model
 from benchmaker.spec.tree import Tree
 from benchmaker.subjects.apis import calls_in
-from benchmaker.subjects.base import Fault, Message, Output, Reply, Request, ToolCall
+from benchmaker.subjects.base import Fault, Message, Output, Reply, Request, Tool, ToolCall
 from benchmaker.subjects.hosted import Hosted
 from benchmaker.subjects.keys import scrub, secrets_of
 from benchmaker.subjects.prices import can_be_priced
 from benchmaker.subjects.wire import MALFORMED
-from benchmaker.workspace.files import BoxFiles, unpack, write_files
+from benchmaker.workspace.files import write_files
 from benchmaker.workspace.folder import FolderWorkspace
 from benchmaker.workspace.in_image import ImageWorkspace
 from benchmaker.workspace.opening import laid_out
@@ -64,7 +56,6 @@ _STOPPED = {
 @dataclass
 class Shell:
     model: Model
-    request: Request
     box: Box
     workspace: FolderWorkspace | ImageWorkspace
     mcp: "Client | None" = None
@@ -77,12 +68,10 @@ class Shell:
         self.is_full = self.is_full or finished.limit == "max_disk"
         text = self._shown(finished.stdout)
         status = finished.stderr.strip().rpartition("\n")[2] or str(finished.status)
-        ending = _STOPPED.get(finished.limit or "") or (
-            f"[Exit status {status}]" if status != "0" else ""
-        )
-        return Output(
-            "\n".join(filter(None, [text.rstrip(), ending])) or "(No output.)", bool(ending)
-        )
+        failure = f"[Exit status {status}]" if status != "0" else ""
+        ending = _STOPPED.get(finished.limit or "", failure)
+        said = "\n".join(filter(None, [text.rstrip(), ending]))
+        return Output(said or "(No output.)", bool(ending))
 
     def serves(self, call: ToolCall) -> bool:
         """Whether the call is to one of its MCP servers."""
@@ -115,15 +104,8 @@ class Shell:
                 await self.call(call, seconds)
             elif call.name == BASH.name and isinstance(command := call.input.get("command"), str):
                 await self.run(command, seconds)
-        if checkpoint is None:
-            return
-        then, now = unpack(checkpoint), unpack(await self.checkpoint())
-        request = self.request
-        start = request.workspace.files if request.workspace else Tree()
-        start = start | (request.attachments or Tree())
-        undone = {path: start.files.get(path) for path in now.keys() - then.keys()}
-        redone = {path: file for path, file in then.items() if now.get(path, ...) != file}
-        await in_thread(BoxFiles(self.box).write, undone | redone)
+        if checkpoint is not None and isinstance(self.workspace, FolderWorkspace):
+            await self.workspace.restore(checkpoint, secrets_of(self.model))
 
 
 @asynccontextmanager
@@ -135,12 +117,12 @@ async def open_shell(model: Model, request: Request, skills: Tree) -> AsyncItera
         installed = skills.under(FOLDER) | told.under(SKILL_FOLDER)
         await in_thread(write_files, box.home, installed.files)
         if not servers:
-            yield Shell(model, request, box, workspace)
+            yield Shell(model, box, workspace)
             return
         from benchmaker.agents.mcp_client import connect
 
         async with connect(servers, box, like) as client:
-            yield Shell(model, request, box, workspace, client)
+            yield Shell(model, box, workspace, client)
 
 
 def _job(model: Model, command: Sequence[str], seconds: float) -> Job:
@@ -262,7 +244,7 @@ class _Loop:
             self.steps.append(reply)
             if not calls_in(reply):
                 return "timeout" if self.shell and self._seconds_left() < 0 else None
-            await self._use_tools(reply)
+            await self._use_tools(reply, opening.tools)
             self._save(reply, step)
         return limit
 
@@ -295,26 +277,24 @@ class _Loop:
         with self.ledger.together():
             self.ledger.attempts.amend(self.trial.id, self._step(len(self.steps) - 1), newest, name)
 
-    async def _use_tools(self, reply: Reply) -> None:
+    async def _use_tools(self, reply: Reply, offered: Sequence[Tool]) -> None:
         outputs = []
         for call in calls_in(reply):
             began = time.perf_counter()
-            outputs.append(await self._use(call))
+            outputs.append(await self._use(call, offered))
             reply.seconds = (reply.seconds or 0) + time.perf_counter() - began
         reply.outputs = outputs
         reply.changes = await self.shell.checkpoint() if self.shell else None
 
-    async def _use(self, call: ToolCall) -> Output:
+    async def _use(self, call: ToolCall, offered: Sequence[Tool]) -> Output:
         """A call that makes no sense gets an error, and has used up its turn like any other."""
-        tools = {tool.name: tool for tool in tools_for(self.trial.model, self.library)}
         if call.name == MALFORMED:
             return Output("Your tool call could not be read. Make it again, in proper form.", True)
         if self.shell and self.shell.serves(call):
             left = min(self._seconds_left(), COMMAND_SECONDS)
             return await self.shell.call(call, left) if left > 0 else Output(_NOT_RUN, True)
-        if not (tool := tools.get(call.name)):
-            served = self.shell.mcp.tools if self.shell and self.shell.mcp else []
-            names = ", ".join([*tools, *(one.name for one in served)])
+        if not (tool := next((one for one in offered if one.name == call.name), None)):
+            names = ", ".join(one.name for one in offered)
             return Output(f"There is no such tool. The tools are: {names}.", True)
         if not isinstance(text := call.input.get(tool.argument), str):
             return Output(f'Give its arguments as JSON: {{"{tool.argument}": "..."}}', True)
@@ -341,8 +321,7 @@ class _Loop:
 
     def _seconds_left(self) -> float:
         """Waiting out the provider's errors, or for the budget, is not the agent's time."""
-        workspace = self.request.workspace
-        allowed = self.trial.model.timeout or (workspace and workspace.timeout) or TIMEOUT
+        allowed = seconds_allowed(self.trial.model, self.request)
         return allowed - sum(step.seconds or 0 for step in self.steps)
 
     def _step(self, number: int, name: str = "") -> str:

@@ -6,16 +6,8 @@ import re
 from collections.abc import Iterator
 from typing import Any
 
-from benchmaker.agents.base import (
-    Agent,
-    Launch,
-    api_fault,
-    blame_the_provider,
-    events_in,
-    no_result,
-    prompt_of,
-    skills_loaded,
-)
+from benchmaker.agents.base import Agent, Launch, events_in, prompt_of, skills_loaded
+from benchmaker.agents.faults import api_fault, blame_the_provider, no_result
 from benchmaker.agents.mcp import Servers, as_configuration
 from benchmaker.registry import HIDDEN_IN_FRONT_MATTER, Traits
 from benchmaker.sandbox import Box, Finished

@@ -12,15 +12,13 @@ from typing import Any
 from benchmaker.agents.base import (
     Agent,
     Launch,
-    api_fault,
-    blame_the_provider,
     events_in,
-    no_result,
     prompt_of,
-    recorded,
-    shows_a_skill,
+    recorded_events,
+    skills_shown,
     total_of,
 )
+from benchmaker.agents.faults import api_fault, blame_the_provider, no_result
 from benchmaker.agents.mcp import Servers
 from benchmaker.providers import PROVIDERS
 from benchmaker.registry import Traits
@@ -68,12 +66,9 @@ class Thread:
 
 def threads_in(box: Box) -> list[Thread]:
     """In the order in which they began, so the main thread is the first."""
-    threads = []
-    for _, content in recorded(box, ".codex/sessions/*/*/*/*.jsonl"):
-        events = events_in(content.decode(errors="replace"))
-        if records := [event for event in events if isinstance(event.get("payload"), dict)]:
-            threads.append(Thread(records))
-    return threads
+    files = recorded_events(box, ".codex/sessions/*/*/*/*.jsonl")
+    kept = ([one for one in events if isinstance(one.get("payload"), dict)] for events in files)
+    return [Thread(records) for records in kept if records]
 
 
 def usage_in(given: Event) -> Usage:
@@ -197,10 +192,11 @@ class Codex(Agent):
         # An item that was started and never completed is there as it began.
         begun = {event["item"]["id"]: event["item"] for event in events if "item" in event}
         loaded = list(_skills_loaded(items + delegated, skills))
+        shown = [*map(_shown, items), *(f"[subagent] {_shown(item)}" for item in delegated)]
         reply = Reply(
             answers[-1] if answers else "",
             turns=sum(item["type"] not in _NO_ACTIONS for item in items) + 1,
-            transcript="\n\n".join([*map(_shown, items), *map(_shown_as_delegated, delegated)]),
+            transcript="\n\n".join(shown),
             activated=bool(loaded) if skills else None,
             tool_calls=list(_tool_calls([*begun.values(), *delegated])),
             skills_loaded=loaded,
@@ -266,10 +262,9 @@ def _status(message: str) -> int | None:
 
 
 def _skills_loaded(items: list[Event], skills: dict[str, str]) -> Iterator[str]:
-    for item in (item for item in items if item["type"] == "command_execution"):
-        for name, text in skills.items():
-            if shows_a_skill(item["command"], item["aggregated_output"], {name: text}):
-                yield name
+    for item in items:
+        if item["type"] == "command_execution":
+            yield from skills_shown(item["command"], item["aggregated_output"], skills)
 
 
 def _tool_calls(items: list[Event]) -> Iterator[ToolCall]:
@@ -303,10 +298,6 @@ def _rerouted_to(items: list[Event]) -> str | None:
     """Codex names the server's model only where that is not the one that it asked for."""
     notices = (item["message"] for item in items if item["type"] == "error")
     return served(found[1] for notice in notices if (found := _REROUTED.match(notice)))
-
-
-def _shown_as_delegated(item: Event) -> str:
-    return f"[subagent] {_shown(item)}"
 
 
 def _shown(item: Event) -> str:

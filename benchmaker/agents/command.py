@@ -89,7 +89,7 @@ class Command(Agent):
 
     def launch(self, box: Box, request: Request) -> Launch:
         if request.verifying:
-            return Launch([], {}, request.messages[-1].content)
+            return Launch(stdin=request.messages[-1].content)
         settings = {
             name: getattr(self.model, name) for name in self.honours if name != "api_key_env"
         }
@@ -120,9 +120,7 @@ class Command(Agent):
             raise Fault(message, "limit", None, said.cost_usd, usage, began=said.has_worked)
         if finished.status and not (finished.limit or exhausted):
             message = f"it exited with status {finished.status}: {finished.tail}"
-            if any(
-                words in finished.stderr for words in ("No such file", "No module", "not found")
-            ):
+            if re.search("No such file|No module|not found", finished.stderr):
                 message += "\nIf it needs more files, list them under `sandbox: {read: [...]}`."
             if self._is_kept_from_this_machine and _REFUSED.search(finished.stderr):
                 message += f"\n{_TO_REACH}"

@@ -19,15 +19,13 @@ from benchmaker.spec.agent import Sandboxing
 from benchmaker.spec.arm import ServerTrial
 from benchmaker.spec.identity import identity
 from benchmaker.spec.mcp import Server, tool_name
-from benchmaker.subjects.base import Fault, Output, Tool, ToolCall
+from benchmaker.subjects.base import Fault, Json, Output, Tool, ToolCall
 from benchmaker.subjects.keys import scrub, secrets_of
 
 START_SECONDS = 120
 _VERSION = "2025-11-25"
 _LIFETIME = 7 * 86400  # seconds; it ends with its trial
 _MOST_PAGES = 100
-
-Json = dict[str, Any]
 
 
 @dataclass

@@ -8,19 +8,19 @@ import json
 import os
 import sqlite3
 import tempfile
-from collections.abc import Iterator, Mapping
+from collections.abc import Mapping
 from contextlib import closing
 from pathlib import Path
 from typing import ClassVar
 
-from benchmaker.agents.acp import Acp, Json, Turn
-from benchmaker.agents.base import Launch, events_in, recorded
+from benchmaker.agents.acp import Acp, Turn
+from benchmaker.agents.base import Launch, recorded, recorded_events
 from benchmaker.agents.mcp import as_configuration
 from benchmaker.errors import BadInput
 from benchmaker.providers import PROVIDERS
 from benchmaker.sandbox import Box, Job, open_box
 from benchmaker.spec.tree import File
-from benchmaker.subjects.base import Fault, ToolCall, Usage
+from benchmaker.subjects.base import Fault, Json, ToolCall, Usage
 from benchmaker.subjects.keys import key_name
 from benchmaker.workspace.files import write_files
 
@@ -37,10 +37,6 @@ class _Preset(Acp):
         async with open_box(self.sandbox) as box:  # so that a missing key is found before a run
             self.configure(box, {}, may_act=True)
         return await super().version()
-
-
-def _events(box: Box, pattern: str) -> Iterator[list[Json]]:
-    return (list(events_in(text.decode(errors="replace"))) for _, text in recorded(box, pattern))
 
 
 def _usage(read: int, cached: int, written: int, output: int) -> Usage:
@@ -79,11 +75,11 @@ class Gemini(_Preset):
         env = {"GEMINI_API_KEY": key, "GOOGLE_GEMINI_BASE_URL": self.model.base_url or ""}
         env["GEMINI_CLI_NO_RELAUNCH"] = "true"  # which would double the time that it takes to start
         arguments = ["--acp", f"--model={self.model.served_name}", *(["--yolo"] if may_act else [])]
-        return Launch(arguments, {name: value for name, value in env.items() if value}, "")
+        return Launch(arguments, {name: value for name, value in env.items() if value})
 
     def turns(self, box: Box, updates: list[Json]) -> list[Turn]:
         found = []
-        for records in _events(box, ".gemini/tmp/*/chats/**/*.jsonl"):
+        for records in recorded_events(box, ".gemini/tmp/*/chats/**/*.jsonl"):
             is_subagents = bool(records) and records[0].get("kind") == "subagent"
             # A message is written again whenever one of its calls moves on.
             for said in {one["id"]: one for one in records if one.get("type") == "gemini"}.values():
@@ -93,10 +89,8 @@ class Gemini(_Preset):
                     output = used["output"] + used["thoughts"]
                     turn.usage = _usage(used["input"] + used["tool"], used["cached"], 0, output)
                 for call in said.get("toolCalls", ()):
-                    told = (
-                        p.get("functionResponse", {}).get("response", {})
-                        for p in call.get("result") or ()
-                    )
+                    parts = call.get("result") or ()
+                    told = (part.get("functionResponse", {}).get("response", {}) for part in parts)
                     output = "\n".join(str(text) for part in told for text in part.values())
                     failed = call["status"] != "success"
                     turn.calls.append((ToolCall(call["name"], call["args"], failed), output))
@@ -137,10 +131,11 @@ class Copilot(_Preset):
         # Its own server would act on the user's GitHub account.
         arguments = ["--acp", "--disable-builtin-mcps", "--no-ask-user"]
         arguments += ["--excluded-tools=web_fetch,web_search", *(["--yolo"] if may_act else [])]
-        return Launch(arguments, {name: value for name, value in env.items() if value}, "")
+        return Launch(arguments, {name: value for name, value in env.items() if value})
 
     def turns(self, box: Box, updates: list[Json]) -> list[Turn]:
-        events = [e for own in _events(box, ".copilot/session-state/*/events.jsonl") for e in own]
+        sessions = recorded_events(box, ".copilot/session-state/*/events.jsonl")
+        events = [event for session in sessions for event in session]
         ended = (event["data"] for event in events if event["type"] == "tool.execution_complete")
         results, turns = {one["toolCallId"]: one for one in ended}, list[Turn]()
         latest: dict[str | None, Turn] = {}  # of the agent, and of each subagent
@@ -215,7 +210,7 @@ class OpenCode(_Preset):
             )
         elif (row := PROVIDERS.get(name.partition("/")[0])) and row.keys:
             env[row.keys[0]] = self.key(*row.keys)
-        return Launch(["acp"], env | {"OPENCODE_CONFIG_CONTENT": json.dumps(settings)}, "")
+        return Launch(["acp"], env | {"OPENCODE_CONFIG_CONTENT": json.dumps(settings)})
 
     def turns(self, box: Box, updates: list[Json]) -> list[Turn]:
         turns: dict[str, Turn] = {}

@@ -23,11 +23,12 @@ class Program:
     own_files: tuple[Path, ...]  # the script and its settings; without a script, the program
 
     def fingerprint(self) -> str:
-        digest = hashlib.sha256()
-        for path in self.own_files:
-            with path.open("rb") as file:
-                digest.update(hashlib.file_digest(file, "sha256").digest())
-        return digest.hexdigest()[:12]
+        return hashlib.sha256(b"".join(map(_digest, self.own_files))).hexdigest()[:12]
+
+
+def _digest(path: Path) -> bytes:
+    with path.open("rb") as file:
+        return hashlib.file_digest(file, "sha256").digest()
 
 
 def locate(command: Sequence[str], sandbox: Sandboxing, advice: str) -> Program:
@@ -83,10 +84,7 @@ def shown_code(program: Program, sandbox: Sandboxing) -> Iterator[Named]:
 
 
 def fingerprint(files: Iterable[Named]) -> str | None:
-    digests = {}
-    for name, path in files:
-        with path.open("rb") as file:
-            digests[name] = hashlib.file_digest(file, "sha256").hexdigest()
+    digests = {name: _digest(path).hex() for name, path in files}
     return identity(digests)[:12] if digests else None
 
 

@@ -6,7 +6,7 @@ from collections.abc import Iterator
 from dataclasses import replace
 from functools import lru_cache
 
-from benchmaker.agents.base import shows_a_skill
+from benchmaker.agents.base import skills_shown
 from benchmaker.spec.arm import Arm
 from benchmaker.spec.discovery import description_in, why_not_offered
 from benchmaker.spec.model import Model
@@ -76,13 +76,12 @@ class Library:
         cut = "\n[The rest is not shown.]" if len(text) > MAX_FILE else ""
         return Output(text[:MAX_FILE] + cut or "(The file is empty.)")
 
-    def loaded_by(self, call: ToolCall, output: str = "") -> list[str]:
+    def loaded_by(self, call: ToolCall, output: str) -> list[str]:
         """The skill that a `Skill` call names, or those whose instructions another call showed."""
         if call.name == "Skill":
             name = isinstance(asked := call.input.get("skill"), str) and self._named(asked)
             return [name] if name else []
-        said = " ".join(map(str, call.input.values()))
-        return [n for n, text in self._texts.items() if shows_a_skill(said, output, {n: text})]
+        return skills_shown(" ".join(map(str, call.input.values())), output, self._texts)
 
     def _named(self, asked: str) -> str | None:
         name = asked.strip().lstrip("/$")
@@ -126,10 +125,6 @@ READ = Tool("Read", "Read a file of a skill that you have loaded.", "file_path")
 _INSTRUCTION_FILES = ("AGENTS.md", "CLAUDE.md", ".claude/CLAUDE.md")
 
 
-def tools_for(model: Model, library: Library) -> list[Tool]:
-    return [BASH, SKILL] if model.is_agent else [SKILL, *([READ] if library.has_references else [])]
-
-
 def system_for(model: Model, arm: Arm, task: Task, library: Library) -> tuple[str, ...]:
     """What all tasks share is one text, so that the provider caches it whole."""
     files = arm.files.files if arm.files else {}
@@ -145,10 +140,11 @@ def system_for(model: Model, arm: Arm, task: Task, library: Library) -> tuple[st
 
 def briefed(request: Request, model: Model, arm: Arm, task: Task, library: Library) -> Request:
     """Without the files, which are for the sandbox and not for the provider."""
+    for_chat = (SKILL, READ) if library.has_references else (SKILL,)
     return replace(
         request,
         system=system_for(model, arm, task, library),
-        tools=tuple(tools_for(model, library)),
+        tools=(BASH, SKILL) if model.is_agent else for_chat,
         arm=None,
         attachments=None,
         workspace=None,
