@@ -1,21 +1,30 @@
-"""A model turns the rules of an instruction file into checks, each of which is seen to fail."""
+"""A model's part in mining: it writes the prompts, and turns the rules of an instruction file into
+checks, each of which is seen to fail."""
 
 from collections.abc import Sequence
+from pathlib import Path
 from typing import Any, Literal
 
 from pydantic import BaseModel
 
-from benchmaker.authoring.questions import Questioner, room_of
+from benchmaker.authoring.harness_benchmark import harness_of
+from benchmaker.authoring.issues import write_issues
+from benchmaker.authoring.questions import Questioner, for_prose, questioning, room_of
 from benchmaker.errors import BadInput
 from benchmaker.evidence.findings import clipped
 from benchmaker.repos.mining.history import Change, Commit
-from benchmaker.repos.mining.miner import Miner
-from benchmaker.repos.mining.rules import Rule, rule, verdicts
+from benchmaker.repos.mining.miner import SCRATCH, Miner
+from benchmaker.repos.mining.rules import Rule, add_rules, rule, verdicts
 from benchmaker.repos.tasks import read_repo_task
+from benchmaker.runner.progress import Shortfall
+from benchmaker.spec.benchmark import Limits
 from benchmaker.spec.checks import Check
 from benchmaker.spec.model import Model
+from benchmaker.spec.reading import read_yaml
+from benchmaker.spec.sources import read_defaults
 from benchmaker.spec.tree import Tree
 from benchmaker.spec.validation import validated
+from benchmaker.words import counted
 
 TASKS_TRIED = 3  # in search of one whose commit keeps a rule
 
@@ -32,16 +41,47 @@ class _Rules(BaseModel):
     rules: list[_Drafted]
 
 
-async def draft_rules(
-    questioner: Questioner,
+def rules_in(file: Path) -> list[Check]:
+    """The benchmark's checks of adherence on which a commit can be tried."""
+    checks = read_defaults(read_yaml(file), file).values.get("checks", ())
+    rules = [check for check in checks if check.metric == "adherence"]
+    if len({rule.label for rule in rules} - {None}) < len(rules):
+        raise BadInput(f"{file}: defaults: give each check of adherence a `label` of its own.")
+    # A commit shows its files, and not how they were made.
+    return [rule for rule in rules if rule.args.needs != "tool calls"]
+
+
+async def ask_model(
     model: Model,
-    harness: Tree,
-    known: Sequence[Check],
+    usd: float | None,
+    patience: float,
     miner: Miner,
+    checkout: Path,
     commits: Sequence[Commit],
-) -> tuple[list[Rule], list[str]]:
-    """The new rules, and for each of the others why it has no check."""
-    mined = [commit for commit in commits if commit.hash in miner.tasks()][:TASKS_TRIED]
+) -> tuple[list[str], Shortfall | None]:
+    """Has the model write the prompts, and the rules of each new text of the instructions."""
+    model, lines = for_prose(model), []
+    calls, harness, tasks = miner.out / SCRATCH / "calls", harness_of(checkout), miner.tasks()
+    mined = [commit for commit in commits if commit.hash in tasks][:TASKS_TRIED]
+
+    async def with_rules(harness: Tree) -> None:
+        lines.extend(await _draft_rules(questioner, model, harness, miner, mined))
+
+    async with questioning(calls, [model], Limits(usd=usd), patience) as questioner:
+        for name, why in sorted((await write_issues(miner, commits, model, questioner)).items()):
+            lines.append(f"{name} keeps its prompt. The issue was refused, as {why}")
+        if harness and harness.identity != miner.records.rules_from:
+            await questioner.each([harness], with_rules)
+        issues = sum(bool(task.written_by) for task in miner.tasks().values())
+        lines.append(f"A model wrote {counted(issues, 'prompt')}. {questioner.spent}")
+        return lines, questioner.shortfall()
+
+
+async def _draft_rules(
+    questioner: Questioner, model: Model, harness: Tree, miner: Miner, mined: Sequence[Commit]
+) -> list[str]:
+    """Adds them to the benchmark. Returns what the user should know of them."""
+    known = [check.label for check in rules_in(miner.out / "benchmark.yaml")]
     texts = {
         path: file.content.decode(errors="replace")
         for path, file in harness.files.items()
@@ -54,9 +94,10 @@ async def draft_rules(
         _Rules,
         instructions=clipped("\n\n".join(f"[{p}]\n{text}" for p, text in texts.items()), 2 * room),
         paths=clipped("\n".join(Change(mined[0]).after.files), room),
-        known=[check.label for check in known],
+        known=known,
     )
-    found, left_out = [], []
+    new: dict[str, Rule] = {}
+    left_out = []
     for one in written.rules:
         label = f"{one.section}: {one.rule}"
         try:
@@ -66,10 +107,14 @@ async def draft_rules(
                 label, one.name, **{k: one.args[k] for k in one.args.keys() - {"label", "name"}}
             )
             await _prove(validated(Check, made, "its check"), one.breaks, miner, mined)
-            found.append(made)
+            if label not in known:
+                new[label] = made
         except BadInput as error:
-            left_out.append(f"{label} ({error})")
-    return found, left_out
+            left_out.append(f"Not measured: {label} ({error}).")
+    add_rules(miner.out, list(new.values()))
+    miner.records.rules_from = harness.identity
+    miner.records.save(miner.out)
+    return [f"A model wrote checks for {counted(len(new), 'rule')}; read them first.", *left_out]
 
 
 async def _prove(check: Check, breaks: str, miner: Miner, commits: Sequence[Commit]) -> None:

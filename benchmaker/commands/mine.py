@@ -20,7 +20,7 @@ from benchmaker.options import (
     path_or_none,
     refuse_outside,
 )
-from benchmaker.outcome import FAILED, INCOMPLETE, OK, Outcome, already_done, notify
+from benchmaker.outcome import FAILED, INCOMPLETE, OK, Outcome, already_done
 from benchmaker.words import counted
 
 if TYPE_CHECKING:
@@ -28,12 +28,9 @@ if TYPE_CHECKING:
 
     from benchmaker.repos.mining.history import Commit
     from benchmaker.repos.mining.miner import Miner, Record
-    from benchmaker.runner.progress import Shortfall
     from benchmaker.spec.benchmark import BenchmarkFile
     from benchmaker.spec.checks import Check
-    from benchmaker.spec.model import Model
     from benchmaker.spec.task import Task
-    from benchmaker.spec.tree import Tree
 
 
 class Mined(Outcome):
@@ -63,6 +60,7 @@ def mine(
     """
     from benchmaker.authoring import harness_benchmark
     from benchmaker.authoring.questions import model_from, telling_progress
+    from benchmaker.authoring.rules import ask_model, rules_in
     from benchmaker.grading.grader import GraderFault
     from benchmaker.repos.key import Testing
     from benchmaker.repos.mining.history import checkout_at, is_shallow, last_commits
@@ -95,30 +93,29 @@ def mine(
     unfinished, of_model = None, list[str]()
     lines += harness_benchmark.write_rules(checkout, folder)
     with already_done(lines), owning(folder):
-        miner = Miner(folder, sandbox, settings, _leaks, notify)
+        miner = Miner(folder, sandbox, settings, _leaks)
         try:
             run_to_end(miner.mine(commits))
             if writer and miner.tasks():
                 with telling_progress():
-                    asking = _ask(writer.within(sandbox), usd, patience, miner, checkout, commits)
+                    writer = writer.within(sandbox)
+                    asking = ask_model(writer, usd, patience, miner, checkout, commits)
                     of_model, unfinished = run_to_end(asking)
-            run_to_end(miner.apply_rules(_rules_in(file), commits))
+            run_to_end(miner.apply_rules(rules_in(file), commits))
         except (SandboxFault, GraderFault) as fault:
             unfinished = Shortfall(f"{str(fault).rstrip('.')}.")
     tried = {c.hash: one for c in commits if (one := miner.records.commits.get(c.hash))}
     tasks, written = list(miner.tasks().values()), harness_benchmark.written_on(checkout)
     aside = list(filter(miner.is_aside, tasks))
     tasks = [task for task in tasks if task not in aside]
-    lines += [
-        *_funnel(len(commits), list(tried.values())),
-        f"Each commit's reason is in {folder / FILE}.",
-    ]
+    lines += _funnel(len(commits), list(tried.values()))
+    lines.append(f"Each commit's reason is in {folder / FILE}.")
     if len(commits) < last and is_shallow(checkout):
         lines.append("This clone is shallow; `git fetch --unshallow` gets the earlier commits.")
-    lines += ["", *_set_aside(miner, aside)] if aside else []
-    lines += (
-        ["", *_about(tasks, written, given), *_of_rules(_rules_in(file), tasks)] if tasks else []
-    )
+    if aside:
+        lines += ["", *_set_aside(miner, aside)]
+    if tasks:
+        lines += ["", *_about(tasks, written, given), *_of_rules(rules_in(file), tasks)]
     lines += of_model
     if tasks:
         place = shlex.quote(str(folder))
@@ -149,83 +146,29 @@ def _leaks(task: "Task") -> list[str]:
     return [finding.text for finding in leaks_in_prompt(task)]
 
 
-def _rules_in(file: Path) -> "list[Check]":
-    from benchmaker.spec.reading import read_yaml
-    from benchmaker.spec.sources import read_defaults
-
-    checks = read_defaults(read_yaml(file), file).values.get("checks", ())
-    rules = [check for check in checks if check.metric == "adherence"]
-    if len({rule.label for rule in rules} - {None}) < len(rules):
-        raise BadInput(f"{file}: defaults: give each check of adherence a `label` of its own.")
-    # A commit shows its files, and not how they were made.
-    return [rule for rule in rules if rule.args.needs != "tool calls"]
-
-
-async def _ask(
-    model: "Model",
-    usd: float | None,
-    patience: float,
-    miner: "Miner",
-    checkout: Path,
-    commits: "list[Commit]",
-) -> "tuple[list[str], Shortfall | None]":
-    """Has the model write the prompts, and the rules of each new text of the instructions."""
-    from benchmaker.authoring.harness_benchmark import harness_of
-    from benchmaker.authoring.issues import write_issues
-    from benchmaker.authoring.questions import for_prose, questioning
-    from benchmaker.authoring.rules import draft_rules
-    from benchmaker.repos.mining.miner import SCRATCH
-    from benchmaker.repos.mining.rules import add_rules
-    from benchmaker.spec.benchmark import Limits
-
-    model, lines = for_prose(model), []
-
-    async def with_rules(harness: "Tree") -> None:
-        known = _rules_in(miner.out / "benchmark.yaml")
-        found, others = await draft_rules(questioner, model, harness, known, miner, commits)
-        labels = {check.label for check in known}
-        new = {one["label"]: one for one in found if one["label"] not in labels}
-        add_rules(miner.out, list(new.values()))
-        miner.records.rules_from = harness.identity
-        miner.records.save(miner.out)
-        lines.append(f"A model wrote checks for {counted(len(new), 'rule')}; read them first.")
-        lines.extend(f"Not measured: {one}." for one in others)
-
-    calls, harness = miner.out / SCRATCH / "calls", harness_of(checkout)
-    async with questioning(calls, [model], Limits(usd=usd), patience) as questioner:
-        for name, why in sorted((await write_issues(miner, commits, model, questioner)).items()):
-            lines.append(f"{name} keeps its prompt. The issue was refused, as {why}")
-        if harness and harness.identity != miner.records.rules_from:
-            await questioner.each([harness], with_rules)
-        issues = sum(bool(task.written_by) for task in miner.tasks().values())
-        lines.append(f"A model wrote {counted(issues, 'prompt')}. {questioner.spent}")
-        return lines, questioner.shortfall()
-
-
-_RECIPES = {
-    ".go": (
-        "Go",
-        "Install gotestsum, and add: --setup 'go mod download' --test 'gotestsum --junitfile "
-        "{report} ./...'",
-    ),
-    ".rs": ("Rust", ""),
-    ".java": ("Java", ""),
-    ".kt": ("Kotlin", ""),
-    ".rb": ("Ruby", ""),
-    ".php": ("PHP", ""),
-    ".cs": ("C#", ""),
+_LANGUAGES = {
+    ".go": "Go",
+    ".rs": "Rust",
+    ".java": "Java",
+    ".kt": "Kotlin",
+    ".rb": "Ruby",
+    ".php": "PHP",
+    ".cs": "C#",
 }
+_FOR_GO = (
+    "Install gotestsum, and add: --setup 'go mod download' --test 'gotestsum --junitfile "
+    "{report} ./...'"
+)
 
 
 def _refuse_other_languages(commits: "list[Commit]") -> None:
     tests = Counter(Path(path).suffix for commit in commits for path in commit.scripts)
-    for suffix, _ in tests.most_common(1):
-        if suffix in _RECIPES:
-            language, recipe = _RECIPES[suffix]
-            raise BadInput(
-                f"This project's tests are in {language}, and only those of Python and Node are "
-                f"found by themselves. {recipe or 'Give --test a command that writes JUnit XML.'}"
-            )
+    if tests and (language := _LANGUAGES.get(tests.most_common(1)[0][0])):
+        fix = _FOR_GO if language == "Go" else "Give --test a command that writes JUnit XML."
+        raise BadInput(
+            f"This project's tests are in {language}, and only those of Python and Node are "
+            f"found by themselves. {fix}"
+        )
 
 
 def _set_aside(miner: "Miner", aside: "list[Record]") -> Iterator[str]:
@@ -235,9 +178,8 @@ def _set_aside(miner: "Miner", aside: "list[Record]") -> Iterator[str]:
     yield f"Set aside as unfair, in {miner.out / ASIDE}: {counted(len(aside), 'task')}."
     for doubt in Doubt:
         for task in (task for task in aside if doubt.name in task.doubts):
-            yield f"  {task.task}: " + ": ".join(
-                filter(None, [doubt.value, task.doubts[doubt.name]])
-            )
+            why = ": ".join(filter(None, [doubt.value, task.doubts[doubt.name]]))
+            yield f"  {task.task}: {why}"
     if any(task.doubts.keys() <= {doubt.name for doubt in OF_THE_PROMPT} for task in aside):
         yield "A --model can write better prompts. Or edit a task.md, and move it to tasks/."
 
@@ -249,12 +191,8 @@ def _of_rules(rules: "list[Check]", tasks: "list[Record]") -> Iterator[str]:
         yield "A rule applies to the tasks whose own commit keeps it:"
     for rule in rules:
         seen = [task.rules.get(identity(rule.settings())) for task in tasks]
-        why = (
-            ""
-            if "" in seen
-            else f" ({' '.join(next(filter(None, seen), 'not tried').split())[-150:]})"
-        )
-        yield f"{seen.count(''):>6,} {rule.label}{why}"
+        why = " ".join(next(filter(None, seen), "not tried").split())[-150:]
+        yield f"{seen.count(''):>6,} {rule.label}" + ("" if "" in seen else f" ({why})")
 
 
 def _funnel(commits: int, records: "list[Record]") -> Iterator[str]:

@@ -180,9 +180,7 @@ class Commit:
     day: date  # on which it was committed, which may be years after it was written
     message: str
     paths: tuple[str, ...]
-    instructions: tuple[
-        str, ...
-    ] = ()  # the files for agents that it changed, which are not in `paths`
+    instructions: tuple[str, ...]  # the files for agents that it changed, which are not in `paths`
 
     @property
     def subject(self) -> str:

@@ -19,10 +19,10 @@ from pydantic import BaseModel, ValidationError
 
 from benchmaker import saving
 from benchmaker.errors import BadInput
+from benchmaker.outcome import notify
 from benchmaker.repos.mining import prompts
 from benchmaker.repos.mining.fairness import OF_THE_PROMPT, Doubt, doubts
 from benchmaker.repos.mining.history import Change, Commit
-from benchmaker.repos.mining.prompts import interface_of
 from benchmaker.repos.mining.rules import verdicts
 from benchmaker.repos.mining.screening import (
     OF_THE_ENVIRONMENT,
@@ -86,9 +86,11 @@ class Records(BaseModel):
             raise BadInput(f"{path}: is damaged; restore it, or choose another --out.") from None
 
     def save(self, folder: Path) -> None:
-        saving.write(
-            folder / FILE, self.model_dump_json(indent=1, exclude={"commits": _empty(self)})
-        )
+        empty = {
+            name: {field for field, value in record if not value and field != "subject"}
+            for name, record in self.commits.items()
+        }
+        saving.write(folder / FILE, self.model_dump_json(indent=1, exclude={"commits": empty}))
 
 
 @contextmanager
@@ -105,13 +107,6 @@ def owning(folder: Path) -> Iterator[None]:
 
 class _Format(BaseModel):
     format: int
-
-
-def _empty(records: Records) -> dict[str, set[str]]:
-    return {
-        name: {field for field, value in record if not value and field != "subject"}
-        for name, record in records.commits.items()
-    }
 
 
 # Groups the tasks that work on the same thing, so that the statistics count them as one.
@@ -158,7 +153,6 @@ class Miner:
     sandbox: Sandboxing
     settings: dict[str, str]  # for every task.yaml
     leaks: Callable[[Task], Iterable[str]]  # what `check` would hold against a prompt
-    tell: Callable[[str], None]
     records: Records = field(init=False)
 
     def __post_init__(self) -> None:
@@ -203,7 +197,7 @@ class Miner:
             record = tasks[commit.hash]
             if self.is_aside(record) or named.keys() == record.rules.keys():
                 continue
-            self.tell(f"Trying the rules on {commit.hash[:8]}.")
+            notify(f"Trying the rules on {commit.hash[:8]}.")
             due = {name: rule for name, rule in named.items() if name not in record.rules}
             task = read_repo_task(self.folder_of(record))
             found = await verdicts([*due.values()], task, Change(commit), self.sandbox)
@@ -228,11 +222,11 @@ class Miner:
             for commit in waiting:
                 if self.is_hopeless(HOPELESS):
                     return
-                record = await self._telling(commit, asyncio.ensure_future(self._try(commit)))
+                record = await self._try(commit)
                 self.records.save(self.out)
                 done += 1
                 fate = Reason[record.rejected].value if record.rejected else "a task"
-                self.tell(f"{done} of {len(due)}: {commit.hash[:8]} {commit.subject[:50]}: {fate}")
+                notify(f"{done} of {len(due)}: {commit.hash[:8]} {commit.subject[:50]}: {fate}")
 
         # Tests that are short of processor time turn flaky.
         workers = [asyncio.create_task(work()) for _ in range(max(1, (os.cpu_count() or 1) // 2))]
@@ -244,18 +238,12 @@ class Miner:
             await asyncio.wait(workers)
             self._group()
 
-    async def _telling(self, commit: Commit, trying: "asyncio.Future[Record]") -> Record:
+    async def _remind(self, commit: Commit) -> None:
         """So that a test that hangs does not look like a hang of ours."""
-        try:
-            for waited in count(TELL_EVERY, TELL_EVERY):
-                if (await asyncio.wait([trying], timeout=TELL_EVERY))[0]:
-                    break
-                limit = f"A run of its tests may take {self._timeout()} s."
-                self.tell(f"Still at {commit.hash[:8]}, after {waited} s. {limit}")
-            return trying.result()
-        finally:
-            trying.cancel()
-            await asyncio.wait([trying])
+        for waited in count(TELL_EVERY, TELL_EVERY):
+            await asyncio.sleep(TELL_EVERY)
+            limit = f"A run of its tests may take {self._timeout()} s."
+            notify(f"Still at {commit.hash[:8]}, after {waited} s. {limit}")
 
     def _timeout(self, seconds: float = 0) -> int:
         """For tests that take so long, or else as long as those of other commits have."""
@@ -279,6 +267,7 @@ class Miner:
 
     async def _try(self, commit: Commit) -> Record:
         draft = self.out / SCRATCH / commit.name
+        reminding = asyncio.create_task(self._remind(commit))
         try:
             record = await self._task_from(commit, draft)
             # A folder is there already if the last run was killed just here.
@@ -292,12 +281,13 @@ class Miner:
         except BadInput as error:
             return self._reject(commit, Rejected(Reason.unreadable, str(error)))
         finally:
+            reminding.cancel()
             shutil.rmtree(draft, ignore_errors=True)
 
     async def _task_from(self, commit: Commit, draft: Path) -> Record:
         screen_code(change := Change(commit))
         own = identity(commit.code, change.added_code or change.code, change.removed_code)
-        said, interface = prompts.description(change), interface_of(change)
+        said, interface = prompts.description(change), prompts.interface_of(change)
         screen_prompt(said, interface)
         prompt, thin = prompts.prompt_from(said, interface), prompts.is_thin(said)
         self._refuse_duplicate(own, prompt)
@@ -372,15 +362,12 @@ class Miner:
     def amend(self, record: Record, key: str, value: object, ours: str) -> None:
         """Sets one line of a task.yaml, unless the user has given it a value that is not `ours`."""
         path = self.folder_of(record) / "task.yaml"
-        text, line = path.read_text(encoding="utf-8"), _as_line(key, value)
+        text = path.read_text(encoding="utf-8")
+        in_brackets = None if isinstance(value, list) else False
+        line = yaml.safe_dump({key: value}, default_flow_style=in_brackets, width=10**6)
         if re.search(rf"(?m)^{key}:", text):
             amended = re.sub(rf"(?m)^{key}: '?({ours})'?\n", lambda _: line, text)
         else:
             amended = re.sub(r"(?m)^(?=repository:)", lambda _: line, text)
         if amended != text:
             saving.write(path, amended)
-
-
-def _as_line(key: str, value: object) -> str:
-    in_brackets = None if isinstance(value, list) else False
-    return yaml.safe_dump({key: value}, default_flow_style=in_brackets, width=10**6)

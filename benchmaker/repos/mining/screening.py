@@ -136,7 +136,8 @@ async def _validate(task: Task, change: Change, sandbox: Sandboxing) -> Tests:
 
     def is_evidence(name: str) -> bool:
         """An old test that merely fails to load, or was only moved, shows nothing new."""
-        may_differ = _file_of(name) in change.commit.tests or tests.rests_on_changed_data(name)
+        file = name.partition("::")[0]
+        may_differ = file in change.commit.tests or tests.rests_on_changed_data(name)
         is_old = fates[name] in (Fate.kept, Fate.edited)
         if is_old and name in expected.unloaded:
             return False
@@ -178,7 +179,3 @@ async def _validate(task: Task, change: Change, sandbox: Sandboxing) -> Tests:
         tests.unrun(expected.passed),
         expected.seconds,
     )
-
-
-def _file_of(test: str) -> str:
-    return test.partition("::")[0]
