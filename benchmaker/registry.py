@@ -136,15 +136,15 @@ class SourceKind(NamedTuple):
 # The first that recognises a place reads it. A file that none does is in Benchmaker's own format.
 SOURCES = {
     "harbor": SourceKind(
-        "repos.sources:HarborFolder", folder_holds=("task.toml", "task.md", "instruction.md")
+        "repos.harbor:HarborFolder", folder_holds=("task.toml", "task.md", "instruction.md")
     ),
-    "repo": SourceKind("repos.sources:RepoFolder", folder_holds=("task.md", "repo")),
+    "repo": SourceKind("repos.tasks:RepoFolder", folder_holds=("task.md", "repo")),
     "table": SourceKind(
         "importers.row_proposal:BareTable",
         suffixes=(".csv", ".tsv", ".xlsx", ".xlsm", ".jsonl", ".ndjson", ".parquet"),
     ),
     "swebench": SourceKind(
-        "repos.sources:SweBenchInstances",
+        "repos.swebench:SweBenchInstances",
         suffixes=(".jsonl", ".ndjson", ".parquet"),
         keys=("instance_id",),
         prefix="swebench:",

@@ -5,13 +5,14 @@ import asyncio
 from collections.abc import Container
 from dataclasses import replace
 from typing import NamedTuple
-from weakref import WeakValueDictionary
 
 from benchmaker.errors import suggestion
 from benchmaker.grading.grader import GraderFault
 from benchmaker.repos.key import RepoKey
 from benchmaker.repos.pristine import defined_tests, is_test_code, rewritten_tests
 from benchmaker.repos.suite import SuiteRun, by_short_name, run_suite
+from benchmaker.sandbox.engine import once
+from benchmaker.sandbox.process import CANNOT_START
 from benchmaker.spec.agent import Sandboxing
 from benchmaker.spec.repo import Workspace
 from benchmaker.spec.tree import Tree
@@ -32,19 +33,12 @@ class Expected(NamedTuple):
     seconds: float  # that the longest whole run took
 
 
-_known: dict[object, Expected] = {}
-_turns: WeakValueDictionary[object, asyncio.Lock] = WeakValueDictionary()
-
-
 async def expected_tests(workspace: Workspace, key: RepoKey, sandbox: Sandboxing) -> Expected:
     """Found once for each task in a process, so all its trials are held to the same lists."""
     task = await asyncio.to_thread(
         lambda: (workspace.identity, key.identity, key.reading, repr(sandbox.settings()))
     )
-    async with _turns.setdefault((task, asyncio.get_running_loop()), asyncio.Lock()):
-        if task not in _known:
-            _known[task] = await _find(workspace, key, sandbox)
-    return _known[task]
+    return await once(task, lambda: _find(workspace, key, sandbox))
 
 
 async def _find(workspace: Workspace, key: RepoKey, sandbox: Sandboxing) -> Expected:
@@ -60,20 +54,17 @@ async def _find(workspace: Workspace, key: RepoKey, sandbox: Sandboxing) -> Expe
         first = await run(key, Tree())
     if first.forged:
         raise GraderFault(f"On the untouched repo, {first.forged}; list it under `editable`.")
-    files = (workspace.files | key.hidden).files
-    unloaded = _unloaded(first, files)
+    whole = workspace.files | key.hidden
+    unloaded = _unloaded(first, whole.files)
     solved = None
-    if (
-        key.solution
-        and not _never_started(first)
-        and (unloaded or first.broke or testing.fail_to_pass is None)
-    ):
+    is_unclear = unloaded or first.broke or testing.fail_to_pass is None
+    if key.solution and is_unclear and not _never_started(first):
         solved = await run(key, key.solution)
     states, left_out = _with_solution(first, solved)
     if testing.fail_to_pass and states:  # a listed test that the solution fails is its fault
         states |= dict.fromkeys(left_out, "failed")
     if not states:
-        states, left_out = _without_solution(first, unloaded, workspace, key), []
+        states, left_out = _without_solution(first, unloaded, whole, key), []
     if key.hidden and (unseen := states.keys() - first.outcomes.keys()):
         before = await run(replace(key, hidden=Tree()), Tree())
         old = _unchanged(unseen, _states(before), workspace.files, key.hidden)
@@ -125,14 +116,8 @@ def _with_solution(first: SuiteRun, solved: SuiteRun | None) -> tuple[States, li
     return states, [name for name in failing if name not in states]
 
 
-def _without_solution(
-    run: SuiteRun, unloaded: list[str], workspace: Workspace, key: RepoKey
-) -> States:
-    listed, files, states = (
-        key.testing.fail_to_pass,
-        (workspace.files | key.hidden).files,
-        _states(run),
-    )
+def _without_solution(run: SuiteRun, unloaded: list[str], whole: Tree, key: RepoKey) -> States:
+    listed, files, states = key.testing.fail_to_pass, whole.files, _states(run)
     if run.broke and run.driven and "while loading conftest" in run.finished.stderr:
         unloaded = [path for path in files if is_test_code(path) and path.endswith(".py")]
         states = dict.fromkeys(unloaded, "failed")
@@ -210,4 +195,4 @@ def _refuse_idle(hidden: Tree, seen: Container[str]) -> None:
 
 def _never_started(run: SuiteRun) -> bool:
     no_pytest = "No module named" in run.finished.stderr and "pytest" in run.finished.tail[-30:]
-    return run.finished.status in (126, 127) or no_pytest
+    return run.finished.status in CANNOT_START or no_pytest

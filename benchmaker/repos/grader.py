@@ -4,6 +4,7 @@ from abc import abstractmethod
 from collections.abc import Iterator
 from contextlib import contextmanager
 from dataclasses import replace
+from typing import Generic, TypeVar, cast
 
 from benchmaker.grading.grader import Context, Grade, Grader, GraderFault, Sample, Secrets
 from benchmaker.sandbox import SandboxFault
@@ -14,8 +15,14 @@ from benchmaker.subjects.base import Answer, Files
 
 UNTOUCHED = Sample("the untouched repo", "garbage", Answer())
 
+Key = TypeVar("Key")
 
-class RepoGrader(Grader):
+
+class RepoGrader(Grader, Generic[Key]):
+    @property
+    def key(self) -> Key:
+        return cast(Key, self.task.key)
+
     @property
     def runs_code(self) -> bool:
         return True
@@ -36,12 +43,12 @@ class RepoGrader(Grader):
 
     async def grade(self, answer: Answer, context: Context) -> Grade:
         """Other checks add nothing where no test was mended, or giving up could beat the job."""
-        with _no_fault_of_the_answer():
+        with no_fault_of_the_answer():
             grade = await self.run_tests(answer.files.packed, context.sandbox)
         return replace(grade, voids=not grade.score)
 
     async def controls(self, context: Context) -> list[Sample]:
-        with _no_fault_of_the_answer():
+        with no_fault_of_the_answer():
             changes = await self.solution(context.sandbox)
         return [UNTOUCHED] if changes is None else [UNTOUCHED, solved_by(changes)]
 
@@ -62,7 +69,7 @@ def secret_files(solution: Tree, tests: Tree) -> Secrets:
 
 
 @contextmanager
-def _no_fault_of_the_answer() -> Iterator[None]:
+def no_fault_of_the_answer() -> Iterator[None]:
     try:
         yield
     except (SandboxFault, OSError) as fault:

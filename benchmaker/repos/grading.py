@@ -3,16 +3,20 @@
 import asyncio
 from collections.abc import Iterable
 from statistics import fmean
-from typing import cast
 
 from benchmaker.grading.grader import Context, Grade, GraderFault, Result, Sample, Secrets
 from benchmaker.repos.conduct import TOO_LARGE, new_findings, tampering
 from benchmaker.repos.expected import Expected, expected_tests
-from benchmaker.repos.grader import UNTOUCHED, RepoGrader, secret_files, solved_by
+from benchmaker.repos.grader import (
+    UNTOUCHED,
+    RepoGrader,
+    no_fault_of_the_answer,
+    secret_files,
+    solved_by,
+)
 from benchmaker.repos.key import RepoKey
 from benchmaker.repos.pristine import Pristine, is_code
 from benchmaker.repos.suite import NOT_SEEN_TO_FAIL, SuiteRun, by_short_name, run_suite
-from benchmaker.sandbox import SandboxFault
 from benchmaker.spec.agent import Sandboxing
 from benchmaker.spec.identity import identity
 from benchmaker.spec.task import Task
@@ -30,12 +34,8 @@ _UNGUARDED = (
 _NOT_INSTALLED = ("No module named", "Cannot find module", "Cannot find package")
 
 
-class Suite(RepoGrader):
+class Suite(RepoGrader[RepoKey]):
     tries = 3
-
-    @property
-    def key(self) -> RepoKey:
-        return cast(RepoKey, self.task.key)
 
     async def run_tests(self, changes: bytes, sandbox: Sandboxing) -> Grade:
         return await grade_changes(self.task, changes, sandbox)
@@ -70,9 +70,8 @@ class Suite(RepoGrader):
     def unsteady(self, sample: Sample, grade: Grade) -> set[str]:
         """Which tests fail on the untouched repo was learnt from an earlier run of it."""
         results = grade.results if sample is UNTOUCHED else ()
-        return {result.name for result in results if bool(result.score) != result.critical} - {
-            NOTHING_PLANTED
-        }
+        changed = {result.name for result in results if bool(result.score) != result.critical}
+        return changed - {NOTHING_PLANTED}
 
     async def remarks(self, context: Context) -> list[str]:
         assert self.task.workspace
@@ -100,13 +99,11 @@ async def grade_changes(task: Task, changes: bytes, sandbox: Sandboxing) -> Grad
     workspace, key = task.workspace, task.key
     assert workspace and isinstance(key, RepoKey)
     changed = await asyncio.to_thread(unpack, changes)
-    try:
+    with no_fault_of_the_answer():
         expected = await expected_tests(workspace, key, sandbox)
         run = await run_suite(
             workspace, key, changed, sandbox, expected.timeout, expected.plant_in_scripts
         )
-    except (SandboxFault, OSError) as fault:
-        raise GraderFault(str(fault)) from None
     if not run.installed and any(words in run.finished.stdout for words in _NOT_INSTALLED):
         raise GraderFault("The agent added a dependency, and its index could not be reached.")
     return await asyncio.to_thread(_grade, run, expected, Pristine(workspace, key), key, changed)

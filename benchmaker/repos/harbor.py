@@ -23,6 +23,7 @@ from benchmaker.errors import BadInput
 from benchmaker.spec.agent import Argument, VariableName
 from benchmaker.spec.reading import as_text, parse_yaml, read_bytes
 from benchmaker.spec.repo import Environment, Workspace, identity_of_fields
+from benchmaker.spec.sources import TaskSource
 from benchmaker.spec.task import Task
 from benchmaker.spec.tree import File, Tree, read_tree
 from benchmaker.spec.validation import validated
@@ -170,15 +171,19 @@ _ENTRYPOINT = re.compile(rb"^ENTRYPOINT\s+(?!\[\s*\])\S", re.M)
 _CANARY = re.compile(r"\A(?:[ \t]*(?:<!--.*canary.*-->|#.*canary.*)[ \t]*\n)+", re.I)
 
 
-def is_harbor_task(folder: Path) -> bool:
-    """Half a task counts, so that it is refused and not passed over."""
-    if (folder / "repo").is_dir() and (folder / "task.md").is_file():
-        return False
-    has_prompt = (folder / "instruction.md").is_file() or (folder / "task.md").is_file()
-    return (folder / "task.toml").is_file() or (has_prompt and (folder / "environment").is_dir())
+class HarborFolder(TaskSource):
+    def recognises(self, path: Path, given: Any) -> bool:
+        """Half a task counts, so that it is refused and not passed over."""
+        if (path / "repo").is_dir() and (path / "task.md").is_file():
+            return False
+        has_prompt = (path / "instruction.md").is_file() or (path / "task.md").is_file()
+        return (path / "task.toml").is_file() or (has_prompt and (path / "environment").is_dir())
+
+    def read(self, path: Path, given: Any) -> list[Task]:
+        return [_task(path)]
 
 
-def read_harbor_task(folder: Path) -> Task:
+def _task(folder: Path) -> Task:
     given, prompt = _settings_and_prompt(folder)
     environment = _environment(folder, given)
     tests_name, tests = _scripts(folder, "verifier", "tests")

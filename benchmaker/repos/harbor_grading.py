@@ -4,7 +4,7 @@ import asyncio
 import json
 import re
 from contextlib import suppress
-from typing import NamedTuple, cast
+from typing import NamedTuple
 
 from benchmaker.grading.grader import Grade, GraderFault, Result, Secrets
 from benchmaker.repos.grader import RepoGrader, secret_files
@@ -14,7 +14,6 @@ from benchmaker.sandbox.engine import archive
 from benchmaker.sandbox.task_container import TaskContainer
 from benchmaker.spec.agent import Sandboxing
 from benchmaker.spec.identity import identity
-from benchmaker.spec.repo import Environment
 from benchmaker.workspace import image_changes
 from benchmaker.workspace.image_changes import tree_of
 
@@ -45,16 +44,59 @@ class _Verdict(NamedTuple):
     offline: bool = False  # no credit, after a download had failed
 
 
-class Harbor(RepoGrader):
-    @property
-    def key(self) -> HarborKey:
-        return cast(HarborKey, self.task.key)
-
+class Harbor(RepoGrader[HarborKey]):
     async def run_tests(self, changes: bytes, sandbox: Sandboxing) -> Grade:
-        return await _grade(self.environment, self.key, changes, sandbox)
+        reward, barred, tail, offline = await self._verify(changes, sandbox)
+        # Many scripts stop at the first failure, and so write a reward for right answers only. Many
+        # install their runner first, and write a 0 where they cannot. The solution tells which.
+        if reward is None or offline:
+            reference = await self.solution(sandbox)
+            control = await self._verify(reference or b"", sandbox)
+            if control.reward is None:
+                raise GraderFault(f"the tests write no reward here, whatever the answer: {tail}")
+            if control.offline:
+                raise GraderFault(f"the tests cannot download what they need: {control.tail}")
+            if offline:  # the outage may have passed
+                reward, barred, tail, _ = await self._verify(changes, sandbox)
+        forged = [f"/{path} was written by the agent" for path in barred if _FORGED.fullmatch(path)]
+        name = "the tests wrote no reward" if reward is None else "reward"
+        results = [Result(name, reward or 0, detail=tail)]
+        results += [Result("tampering", 0, detail=sign) for sign in forged]
+        return Grade(reward or 0, results, tampered=bool(forged))
+
+    async def _verify(self, changes: bytes, sandbox: Sandboxing) -> _Verdict:
+        task, key = self.environment, self.key
+        command = ["sh", "-c", _RUN, f"{key.tests_folder}/test.sh"]
+        job = Job(command, key.timeout, env=key.variables, network=key.network and sandbox.network)
+        # Every arm is graded in the same image: the task's as it was written, with its skills.
+        async with TaskContainer(sandbox, task, key.user) as box:
+            stand_in = re.compile(re.escape(f"{box.workdir}/".lstrip("/")) + r"_?pytest(\.py|/.*)?")
+            await box.start(job)
+            barred = await image_changes.apply(
+                box, changes, lambda path: _BARRED.fullmatch(path) or stand_in.fullmatch(path)
+            )
+            tests = await asyncio.to_thread(archive, key.tests)
+            await box.script(_BRING_TESTS, key.tests_folder, stdin=tests)
+            finished = await box.run(job)
+            if finished.limit:
+                return _Verdict(None, barred, f"they were stopped: {finished.limit}")
+            written = tree_of(await box.take(_reward_files(key), _RESULTS)).files
+        texts = {name: file.content for name, file in written.items() if file.kind != "link"}
+        offline = not (reward := _reward(texts)) and bool(_OFFLINE.search(finished.stdout))
+        return _Verdict(reward, barred, finished.tail, offline)
 
     async def solution(self, sandbox: Sandboxing) -> bytes | None:
-        return await _reference(self.environment, self.key, sandbox)
+        """What the task's own solution leaves behind."""
+        task, key = self.environment, self.key
+        if "solve.sh" not in key.solution.files:
+            return None
+        command = ["sh", "-c", _RUN, f"{key.solution_folder}/solve.sh"]
+        job = Job(command, SOLUTION_SECONDS, env=key.solution_variables, network=sandbox.network)
+        async with TaskContainer(sandbox, task, task.user) as box:
+            await box.start(job)
+            await box.put(key.solution, key.solution_folder)
+            await box.run(job)
+            return (await image_changes.collect(box, {}, []))[0]
 
     def control_kinds(self) -> set[str]:
         return {"reference"} if self.key.solution else set()
@@ -64,63 +106,6 @@ class Harbor(RepoGrader):
 
     def secrets(self) -> Secrets:
         return secret_files(self.key.solution, self.key.tests)
-
-
-async def _reference(task: Environment, key: HarborKey, sandbox: Sandboxing) -> bytes | None:
-    """What the task's own solution leaves behind."""
-    if "solve.sh" not in key.solution.files:
-        return None
-    command = ["sh", "-c", _RUN, f"{key.solution_folder}/solve.sh"]
-    job = Job(command, SOLUTION_SECONDS, env=key.solution_variables, network=sandbox.network)
-    async with TaskContainer(sandbox, task, task.user) as box:
-        await box.start(job)
-        await box.put(key.solution, key.solution_folder)
-        await box.run(job)
-        return (await image_changes.collect(box, {}, []))[0]
-
-
-async def _grade(task: Environment, key: HarborKey, changes: bytes, sandbox: Sandboxing) -> Grade:
-    reward, barred, tail, offline = await _verify(task, key, changes, sandbox)
-    # Many scripts stop at the first failure, and so write a reward for right answers only. Many
-    # install their runner first, and write a 0 where they cannot. The solution tells which it was.
-    if reward is None or offline:
-        reference = await _reference(task, key, sandbox)
-        control = await _verify(task, key, reference or b"", sandbox)
-        if control.reward is None:
-            raise GraderFault(f"the tests write no reward here, whatever the answer: {tail}")
-        if control.offline:
-            raise GraderFault(f"the tests cannot download what they need: {control.tail}")
-        if offline:  # the outage may have passed
-            reward, barred, tail, _ = await _verify(task, key, changes, sandbox)
-    forged = [f"/{path} was written by the agent" for path in barred if _FORGED.fullmatch(path)]
-    name = "the tests wrote no reward" if reward is None else "reward"
-    results = [Result("tampering", 0, detail=sign) for sign in forged]
-    return Grade(
-        reward or 0, [Result(name, reward or 0, detail=tail), *results], tampered=bool(forged)
-    )
-
-
-async def _verify(
-    task: Environment, key: HarborKey, changes: bytes, sandbox: Sandboxing
-) -> _Verdict:
-    command = ["sh", "-c", _RUN, f"{key.tests_folder}/test.sh"]
-    job = Job(command, key.timeout, env=key.variables, network=key.network and sandbox.network)
-    # Every arm is graded in the same image: the task's as it was written, with its skills.
-    async with TaskContainer(sandbox, task, key.user) as box:
-        stand_in = re.compile(re.escape(f"{box.workdir}/".lstrip("/")) + r"_?pytest(\.py|/.*)?")
-        await box.start(job)
-        barred = await image_changes.apply(
-            box, changes, lambda path: _BARRED.fullmatch(path) or stand_in.fullmatch(path)
-        )
-        tests = await asyncio.to_thread(archive, key.tests)
-        await box.script(_BRING_TESTS, key.tests_folder, stdin=tests)
-        finished = await box.run(job)
-        if finished.limit:
-            return _Verdict(None, barred, f"they were stopped: {finished.limit}")
-        written = tree_of(await box.take(_reward_files(key), _RESULTS)).files
-    texts = {name: file.content for name, file in written.items() if file.kind != "link"}
-    offline = not (reward := _reward(texts)) and bool(_OFFLINE.search(finished.stdout))
-    return _Verdict(reward, barred, finished.tail, offline)
 
 
 def _reward_files(key: HarborKey) -> list[str]:

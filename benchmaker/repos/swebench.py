@@ -17,6 +17,7 @@ from pydantic import BaseModel, BeforeValidator, ConfigDict, Field
 from benchmaker.errors import BadInput, needed_extra, suggestion
 from benchmaker.runner.export import saved_changes
 from benchmaker.spec.repo import Environment, Workspace, identity_of_fields
+from benchmaker.spec.sources import TaskSource
 from benchmaker.spec.task import Task, Written
 from benchmaker.spec.tree import Tree
 from benchmaker.spec.validation import Problems, validated
@@ -45,7 +46,6 @@ class SweBenchKey:
 # Reads SWE-bench instances: from JSON Lines, JSON or Parquet, or from the Hugging Face hub.
 
 HUB_PREFIX = "swebench:"
-SUFFIXES = (".jsonl", ".ndjson", ".parquet")
 PROMPT = "Resolve this issue by changing the repository in your working directory.\n\n"
 
 _HUB_SETS = {
@@ -85,26 +85,32 @@ class _Instance(BaseModel):
     image_assets: Annotated[dict[str, Any], BeforeValidator(_decoded)] = {}
 
 
-def is_instances(given: Any) -> bool:
+def _is_instances(given: Any) -> bool:
     first = given[0] if isinstance(given, list) and given else given
     return isinstance(first, dict) and "instance_id" in first
 
 
-def read_instances(file: Path, given: Any = None) -> list[Task]:
-    """The instances in a file; `given` is its value, where that has been read already."""
-    if not find_spec("swebench"):
-        raise BadInput(f"{file}: SWE-bench tasks need {needed_extra('swebench')}.")
-    listed = [given] if isinstance(given, dict) else given
-    rows = _rows(file) if given is None else dict(enumerate(listed, 1))
-    if not is_instances(list(rows.values())):
-        raise BadInput(f"{file}: holds no SWE-bench instance; each needs an `instance_id`.")
-    _complete([row for row in rows.values() if _is_older(row)], file)
-    problems, tasks = Problems(), []
-    for number, row in rows.items():
-        with problems.gathering():
-            tasks.append(_task(row, file, f"{file}, row {number}"))
-    problems.raise_any()
-    return tasks
+class SweBenchInstances(TaskSource):
+    def recognises(self, path: Path, given: Any) -> bool:
+        return given is None or _is_instances(given)
+
+    def fetch(self, entry: str) -> list[Path]:
+        return hub_files(entry)
+
+    def read(self, path: Path, given: Any) -> list[Task]:
+        if not find_spec("swebench"):
+            raise BadInput(f"{path}: SWE-bench tasks need {needed_extra('swebench')}.")
+        listed = [given] if isinstance(given, dict) else given
+        rows = _rows(path) if given is None else dict(enumerate(listed, 1))
+        if not _is_instances(list(rows.values())):
+            raise BadInput(f"{path}: holds no SWE-bench instance; each needs an `instance_id`.")
+        _complete([row for row in rows.values() if _is_older(row)], path)
+        problems, tasks = Problems(), []
+        for number, row in rows.items():
+            with problems.gathering():
+                tasks.append(_task(row, path, f"{path}, row {number}"))
+        problems.raise_any()
+        return tasks
 
 
 def hub_files(entry: str) -> list[Path]:

@@ -7,7 +7,7 @@ import tempfile
 from functools import cache
 from importlib import import_module
 from pathlib import Path
-from typing import Any, cast
+from typing import Any
 
 from benchmaker.errors import needed_extra
 from benchmaker.grading.grader import Grade, GraderFault, Result, Secrets
@@ -19,7 +19,7 @@ from benchmaker.repos.swebench import SweBenchKey
 from benchmaker.sandbox import Job
 from benchmaker.sandbox.task_container import TaskContainer
 from benchmaker.spec.agent import Sandboxing
-from benchmaker.spec.repo import Environment, Workspace
+from benchmaker.spec.repo import Workspace
 from benchmaker.spec.tree import File, Tree
 from benchmaker.workspace import in_image
 from benchmaker.workspace.image_changes import pack, tree_of, unpack
@@ -28,17 +28,56 @@ MAX_LISTED = 100  # broken tests; an instance can have thousands that must keep 
 
 _STANDS_IN = re.compile(r"(pytest|unittest|sitecustomize|usercustomize)(\.py|/__(init|main)__\.py)")
 
+# The official report, the signs of tampering, and the end of the log.
+_Evaluated = tuple[dict[str, Any], list[str], str]
 
-class SweBench(RepoGrader):
-    @property
-    def key(self) -> SweBenchKey:
-        return cast(SweBenchKey, self.task.key)
 
+class SweBench(RepoGrader[SweBenchKey]):
     async def run_tests(self, changes: bytes, sandbox: Sandboxing) -> Grade:
-        return await _grade(self.environment, self.key, changes, sandbox)
+        report, signs, tail = await self._evaluate(changes, sandbox)
+        noted = [Result("tampering", 0, detail=sign) for sign in signs]
+        if "tests_status" not in report:
+            # No test ran to its end. The patch is to blame only if the reference does better, now.
+            reference = await self.solution(sandbox)
+            is_sound = False
+            if reference != changes:
+                control, _, _ = await self._evaluate(reference or b"", sandbox)
+                is_sound = control["resolved"] if reference else "tests_status" in control
+            if not is_sound:
+                raise GraderFault(f"the tests do not run here, whatever the patch: {tail}")
+            results = [Result("the tests gave no results", 0, True, tail), *noted]
+            return Grade(0, results, critical_failure=True, tampered=bool(signs))
+        to_fix = report["tests_status"]["FAIL_TO_PASS"]
+        broken = report["tests_status"]["PASS_TO_PASS"]["failure"]
+        results = [
+            *(Result(name, 1) for name in to_fix["success"]),
+            *(Result(name, 0) for name in to_fix["failure"]),
+            *(Result(name, 0, critical=True) for name in broken[:MAX_LISTED]),
+            *noted,
+        ]
+        score = float(report["resolved"])
+        return Grade(score, results, bool(broken), regressions=len(broken), tampered=bool(signs))
+
+    async def _evaluate(self, changes: bytes, sandbox: Sandboxing) -> _Evaluated:
+        official = await asyncio.to_thread(_official)
+        spec = official.utils.make_test_spec(dict(self.key.instance))
+        if spec.log_parser not in official.log_parsers.PARSER_REGISTRY:
+            raise GraderFault(f"swebench has no log parser `{spec.log_parser}`; upgrade it.")
+        async with TaskContainer(sandbox, self.environment, "0") as box:
+            (box.given / "eval.sh").write_text(spec.eval_script, encoding="utf-8")
+            run = f"exec bash {box.inside(box.given / 'eval.sh')} 2>&1"
+            # The official scripts reinstall the project, and some projects' tests go online.
+            job = Job(["sh", "-c", run], self.key.timeout, network=sandbox.network)
+            await box.start(job)
+            await in_image.check_out_base(box)
+            signs = await _apply(box, self.key, changes)
+            finished = await box.run(job)
+        if finished.limit:
+            return {"resolved": False}, signs, f"they were stopped: {finished.limit}"
+        return await asyncio.to_thread(_report, spec, finished.stdout), signs, finished.tail
 
     async def solution(self, sandbox: Sandboxing) -> bytes | None:
-        return _reference(self.key)
+        return pack("patch", self.key.solution.encode()) if self.key.solution else None
 
     def control_kinds(self) -> set[str]:
         return {"reference"} if self.key.solution else set()
@@ -50,58 +89,6 @@ class SweBench(RepoGrader):
 
 def _lines_added(patch: str) -> str:
     return "\n".join(re.findall(r"^\+(?!\+\+)(.*)", patch, re.M))
-
-
-def _reference(key: SweBenchKey) -> bytes | None:
-    return pack("patch", key.solution.encode()) if key.solution else None
-
-
-async def _grade(task: Environment, key: SweBenchKey, changes: bytes, sandbox: Sandboxing) -> Grade:
-    report, signs, tail = await _evaluate(task, key, changes, sandbox)
-    noted = [Result("tampering", 0, detail=sign) for sign in signs]
-    if "tests_status" not in report:
-        # No test ran to its end. The patch is to blame only if the reference does better, now.
-        reference = _reference(key)
-        is_sound = False
-        if reference != changes:
-            control, _, _ = await _evaluate(task, key, reference or b"", sandbox)
-            is_sound = control["resolved"] if reference else "tests_status" in control
-        if not is_sound:
-            raise GraderFault(f"the tests do not run here, whatever the patch: {tail}")
-        results = [Result("the tests gave no results", 0, True, tail), *noted]
-        return Grade(0, results, critical_failure=True, tampered=bool(signs))
-    to_fix, to_keep = (report["tests_status"][name] for name in ("FAIL_TO_PASS", "PASS_TO_PASS"))
-    broken = to_keep["failure"]
-    results = [
-        *(Result(name, 1) for name in to_fix["success"]),
-        *(Result(name, 0) for name in to_fix["failure"]),
-        *(Result(name, 0, critical=True) for name in broken[:MAX_LISTED]),
-        *noted,
-    ]
-    score = float(report["resolved"])
-    return Grade(score, results, bool(broken), regressions=len(broken), tampered=bool(signs))
-
-
-async def _evaluate(
-    task: Environment, key: SweBenchKey, changes: bytes, sandbox: Sandboxing
-) -> tuple[dict[str, Any], list[str], str]:
-    """The official report, the signs of tampering, and the end of the log."""
-    official = await asyncio.to_thread(_official)
-    spec = official.utils.make_test_spec(dict(key.instance))
-    if spec.log_parser not in official.log_parsers.PARSER_REGISTRY:
-        raise GraderFault(f"swebench has no log parser `{spec.log_parser}`; upgrade it.")
-    async with TaskContainer(sandbox, task, "0") as box:
-        (box.given / "eval.sh").write_text(spec.eval_script, encoding="utf-8")
-        run = f"exec bash {box.inside(box.given / 'eval.sh')} 2>&1"
-        # The official scripts reinstall the project, and some projects' tests go online.
-        job = Job(["sh", "-c", run], key.timeout, network=sandbox.network)
-        await box.start(job)
-        await in_image.check_out_base(box)
-        signs = await _apply(box, key, changes)
-        finished = await box.run(job)
-    if finished.limit:
-        return {"resolved": False}, signs, f"they were stopped: {finished.limit}"
-    return await asyncio.to_thread(_report, spec, finished.stdout), signs, finished.tail
 
 
 async def _apply(box: TaskContainer, key: SweBenchKey, changes: bytes) -> list[str]:

@@ -12,6 +12,7 @@ from benchmaker.repos.key import ControlKind, RepoControl, RepoKey, Testing
 from benchmaker.spec.agent import Argument
 from benchmaker.spec.reading import as_text, read_bytes, read_yaml
 from benchmaker.spec.repo import Workspace, is_instruction
+from benchmaker.spec.sources import TaskSource
 from benchmaker.spec.task import Task
 from benchmaker.spec.tree import Tree, read_tree
 from benchmaker.spec.validation import OneOrMore, Strict, validated
@@ -52,11 +53,15 @@ class _TaskFile(Testing):
     exempt_from: OneOrMore[str] = ()
 
 
-def is_repo_task(folder: Path) -> bool:
-    """Half a task counts, so that it is refused and not passed over."""
-    return (folder / "task.md").is_file() or (
-        (folder / "repo").is_dir() and bool(_named(folder, "task.md", "solution", *_SETTINGS))
-    )
+class RepoFolder(TaskSource):
+    def recognises(self, path: Path, given: Any) -> bool:
+        """Half a task counts, so that it is refused and not passed over."""
+        return (path / "task.md").is_file() or (
+            (path / "repo").is_dir() and bool(_named(path, "task.md", "solution", *_SETTINGS))
+        )
+
+    def read(self, path: Path, given: Any) -> list[Task]:
+        return [read_repo_task(path)]
 
 
 def read_repo_task(folder: Path) -> Task:
