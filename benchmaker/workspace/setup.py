@@ -15,7 +15,7 @@ from uv import find_uv_bin
 
 from benchmaker.sandbox import Box, Finished, Job, SandboxFault
 from benchmaker.spec.identity import identity
-from benchmaker.subjects.keys import MIN_LENGTH, scrub
+from benchmaker.subjects.keys import long_enough, scrub
 from benchmaker.workspace.cache import own_folder
 
 # What setup is told of how this machine reaches its packages. A login is passed only if asked.
@@ -102,8 +102,9 @@ async def run_step(box: Box, script: str, *, online: bool = True) -> Finished:
     servers = re.findall(r"https?://[^\s,]+", " ".join(env.values()))  # a mirror may be local
     job = Job(["sh", "-c", script], SETUP_SECONDS, b"", env, network, [uv], [uv.parent], servers)
     finished = await box.run(job)
-    hidden = [value for value in asked_for(box).values() if len(value) >= MIN_LENGTH]
-    hidden += [login for value in hidden for login in re.findall(r"://[^:/]*:([^@/]{8,})@", value)]
+    values = asked_for(box).values()
+    logins = [login for value in values for login in re.findall(r"://[^:/]*:([^@/]+)@", value)]
+    hidden = long_enough([*values, *logins])
     return replace(
         finished, stdout=scrub(finished.stdout, hidden), stderr=scrub(finished.stderr, hidden)
     )

@@ -96,3 +96,13 @@ def test_a_failed_setup_does_not_give_away_a_mirrors_password(tmp_path, monkeypa
     task = calc_task(tmp_path, {"task.yaml": "setup: echo $MIRROR is down; exit 1"})
     with pytest.raises(GraderFault, match=r"failed: \[key removed\] is down"):
         grade(task, {}, setup_env="MIRROR")
+
+
+def test_a_failed_setup_gives_away_no_part_of_a_value_that_starts_with_another(
+    tmp_path, monkeypatch
+):
+    monkeypatch.setenv("ACCOUNT", "made-up-account")
+    monkeypatch.setenv("LOGIN", "made-up-account:password")
+    task = calc_task(tmp_path, {"task.yaml": "setup: echo $LOGIN is refused; exit 1"})
+    with pytest.raises(GraderFault, match=r"failed: \[key removed\] is refused"):
+        grade(task, {}, network=False, setup_env=["ACCOUNT", "LOGIN"])
