@@ -81,6 +81,8 @@ async def _draft_rules(
     questioner: Questioner, model: Model, harness: Tree, miner: Miner, mined: Sequence[Commit]
 ) -> list[str]:
     """Adds them to the benchmark. Returns what the user should know of them."""
+    if not mined:
+        return ["No check was drafted for its rules, as these commits hold no task; raise --last."]
     known = [check.label for check in rules_in(miner.out / "benchmark.yaml")]
     texts = {
         path: file.content.decode(errors="replace")

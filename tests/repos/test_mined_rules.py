@@ -101,6 +101,13 @@ def test_a_models_rule_is_kept_only_if_its_check_can_pass_and_fail(repo):
     assert said.count("Not measured: Style: ") == 3
 
 
+def test_rules_wait_for_commits_that_hold_a_task_to_try_them_on(repo):
+    with MockServer(lambda call: "{}") as server:
+        said = repr(benchmaker.mine(".", "bench", last=1, model=served(server)))
+    assert not server.calls
+    assert "No check was drafted" in said
+
+
 def test_init_writes_the_rules_too(repo):
     benchmaker.init("AGENTS.md", "other")
     assert (repo / "other/rules.yaml").read_text() == (repo / "bench/rules.yaml").read_text()
