@@ -119,6 +119,7 @@ class Drafted:
     said: list[str] = field(default_factory=list)  # what was dropped, and why
     spent: str = ""
     paid: float = 0  # dollars, by this command
+    is_replayed: bool = False  # every reply was one that an earlier command had saved
     unfinished: Shortfall | None = None
 
 
@@ -134,6 +135,7 @@ def draft(brief: Brief, out: Path, usd: float | None, allowance: float, patience
             await questioner.each([drafting], _Drafting.run, at_once=1)
             found = drafting.found
             found.spent, found.paid = questioner.spent, questioner.paid
+            found.is_replayed = not questioner.has_called
             found.unfinished = questioner.shortfall()
             return found
 

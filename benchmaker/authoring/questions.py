@@ -82,6 +82,7 @@ class Questioner:
         self.ledger, self._calls, self._budget = ledger, calls, budget
         self.unanswered: list[Exception] = []  # why, for each item
         self._failures = 0
+        self._calls_before = ledger.attempts.bill()[0]
 
     def asker(self, model: Model) -> Ask:
         """A question is known by its words, so it is paid for again only when they change."""
@@ -155,6 +156,11 @@ class Questioner:
     def paid(self) -> float:
         """Dollars, since it was opened."""
         return self._budget.paid
+
+    @property
+    def has_called(self) -> bool:
+        """Whether any reply since it was opened is new, and not a saved one."""
+        return self.ledger.attempts.bill()[0] > self._calls_before
 
     @property
     def spent(self) -> str:

@@ -101,9 +101,7 @@ def start(site: Site, models: Sequence[Model], drafting: Drafting | None) -> Out
         warning = f"Incomplete: {found.unfinished.in_words()}"
         return Outcome(lines=[], status=INCOMPLETE, warning=warning)
     if not found.tasks:
-        fix = "Try a stronger model with `benchmaker init SKILL --draft --drafter ID`"
-        lines = [f"No draft was kept. {found.spent}", f"{fix}, or write the tasks yourself."]
-        return Outcome(lines=[*found.said, *lines], status=FAILED)
+        return Outcome(lines=[*found.said, *_why_none_was_kept(site, found)], status=FAILED)
     site = site._replace(has_drafted_files=found.has_workspace)
     if existing:
         _add_to(site, existing, found, models[0] if models else brief.model)
@@ -165,6 +163,16 @@ def _add_to(site: Site, existing: Benchmark, found: Drafted, judge: Model) -> No
     )
     if scaffold.holds_placeholder(site.folder):
         (site.folder / scaffold.PLACEHOLDER).unlink()
+
+
+def _why_none_was_kept(site: Site, found: Drafted) -> Iterator[str]:
+    yield f"No draft was kept. {found.spent}"
+    if found.is_replayed:
+        yield "No call was made this time: those are the saved replies of an earlier try."
+    yield (
+        "Try a stronger model with `benchmaker init SKILL --draft --drafter ID`, or write the "
+        f"tasks yourself. To ask the same model afresh, delete {calls_of(site.folder)} first."
+    )
 
 
 def _what_was_drafted(site: Site, found: Drafted) -> Iterator[str]:

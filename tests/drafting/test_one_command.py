@@ -3,6 +3,7 @@
 import json
 import re
 import shlex
+import shutil
 from pathlib import Path
 
 import pytest
@@ -66,6 +67,17 @@ def test_the_agents_skill_goes_through_the_loop(server, tmp_path):
     server.calls.clear()
     done("run", folder / "SKILL.md")
     assert not server.calls
+
+
+def test_a_failed_draft_says_that_it_is_replayed_and_how_to_try_afresh(server, tmp_path):
+    server.script = cast(lambda _: {"unfit": "It is no sum."})
+    command = "run", write_skill(tmp_path), "--model", model(server)
+    first, calls = cli(*command), len(server.calls)
+    again = cli(*command)
+    assert (first.status, again.status, len(server.calls)) == (1, 1, calls)
+    assert "saved replies" in again.text and "saved replies" not in first.text
+    shutil.rmtree(re.search(r"afresh, delete (\S+)", again.text)[1])
+    assert "saved replies" not in cli(*command).text and len(server.calls) == 2 * calls
 
 
 def test_drafting_and_running_share_one_budget(server, tmp_path):
