@@ -46,11 +46,10 @@ def task_in_full(task: Task, room: int) -> str:
 def pilots_by_task(recorded: RecordedBenchmark) -> dict[str | None, list[Any]]:
     found: dict[str | None, list[Any]] = {name: [] for name in recorded.versions}
     for pilot in recorded.pilots.pilots:
-        for name, tried in pilot.tasks.items():
-            if tried.version == recorded.versions.get(name):
-                told = tried.model_dump(exclude={"version", "answer"}, exclude_none=True)
-                found[name].append({"pilot": pilot.model, **told, "worst answer": tried.answer})
-    for issue in filter(recorded.is_current, recorded.pilots.findings):
+        for name, tried in recorded.tried_by(pilot).items():
+            told = tried.model_dump(exclude={"version", "answer"}, exclude_none=True)
+            found[name].append({"pilot": pilot.model, **told, "worst answer": tried.answer})
+    for issue in recorded.current(recorded.pilots.findings):
         found[issue.task].append({"finding": issue.kind, "reason": issue.text})
     return found
 
@@ -75,6 +74,6 @@ def design_in_full(recorded: RecordedBenchmark, room: int) -> str:
         }
         for task in benchmark.tasks
     ]
-    pilot = [str(issue) for issue in recorded.pilots.findings if recorded.is_current(issue)]
+    pilot = [str(issue) for issue in recorded.current(recorded.pilots.findings)]
     design = recorded.design.model_dump() | {"number of tasks": len(tasks)}
     return _within(room, {**design, "arms": arms, "tasks": tasks, "pilot's findings": pilot})

@@ -1,7 +1,7 @@
 """A fresh subject solves the tasks blind. Only once its answers are saved does it see the keys."""
 
 import json
-from collections.abc import AsyncIterator, Iterator
+from collections.abc import AsyncIterator, Iterator, Sequence
 from dataclasses import dataclass, replace
 from pathlib import Path
 from statistics import fmean
@@ -11,20 +11,17 @@ from pydantic import BaseModel
 
 from benchmaker.authoring.package import task_in_full
 from benchmaker.authoring.questions import (
-    Given,
     Questioner,
     for_prose,
     model_from,
     questioning,
-    room_of,
-)
-from benchmaker.defaults import PATIENCE, PILOT_REPEATS
+    room_of)
 from benchmaker.errors import BadInput
 from benchmaker.evidence.controls import can_be_proven, judge_faults
 from benchmaker.evidence.findings import clipped
 from benchmaker.evidence.recorded import RecordedBenchmark
 from benchmaker.evidence.records import Issue, Pilot, Pilots, Tried, merged, refuse_unwritable
-from benchmaker.options import Options
+from benchmaker.options import Options, Subject
 from benchmaker.runner.background import run_to_end
 from benchmaker.runner.ledger import FILE, Ledger, reading
 from benchmaker.runner.plan import Plan
@@ -68,21 +65,18 @@ class Outcome(NamedTuple):
 
 
 def pilot(
-    recorded: RecordedBenchmark,
-    model: Given,
-    small: Given | None = None,
-    *,
-    out: Path,
-    repeats: int = PILOT_REPEATS,
-    patience: float = PATIENCE,
+    recorded: RecordedBenchmark, given: Sequence[Subject], out: Path, repeats: int, patience: float
 ) -> Outcome:
-    """Takes only the tasks that these models have not piloted as they are now."""
+    """Takes only the tasks that these models have not piloted as they are now.
+
+    `given` are the strong model, and perhaps a small one.
+    """
     benchmark, freeze = recorded.benchmark, recorded.require_frozen()
     refuse_unwritable(benchmark)
-    models = [model_from(one, benchmark) for one in (model, small) if one]
-    _refuse_unfit(recorded, models, repeats)
-    names = [one.label for one in models]
-    record = Pilot(model=names[0], model_id=models[0].id, small=names[1] if small else None)
+    models = [model_from(one, benchmark) for one in given]
+    _refuse_unfit(recorded, models)
+    small = models[1].label if len(models) > 1 else None
+    record = Pilot(model=models[0].label, model_id=models[0].id, small=small)
     record = next((one for one in recorded.pilots.pilots if _is_same(one, record)), record)
     piloting = _Piloting(recorded, models, recorded.unpiloted(record), repeats, record, [])
     spent, unfinished = "Nothing was spent.", None
@@ -92,19 +86,15 @@ def pilot(
             spent, unfinished = run_to_end(piloting.run(out / freeze.identity, earlier, patience))
         finally:
             piloting.save()
-    current = [issue for issue in recorded.pilots.findings if recorded.is_current(issue)]
-    return Outcome(
-        len(piloting.tasks) - len(recorded.unpiloted(record)), current, spent, unfinished
-    )
+    done = len(piloting.tasks) - len(recorded.unpiloted(record))
+    return Outcome(done, recorded.current(recorded.pilots.findings), spent, unfinished)
 
 
 def _is_same(one: Pilot, other: Pilot) -> bool:
     return (one.model, one.small) == (other.model, other.small)
 
 
-def _refuse_unfit(recorded: RecordedBenchmark, models: list[Model], repeats: int) -> None:
-    if repeats < 1:
-        raise BadInput("--repeats: should be 1 or more.")
+def _refuse_unfit(recorded: RecordedBenchmark, models: list[Model]) -> None:
     if len({model.label for model in models}) < len(models):
         raise BadInput("--small: is the same model as the strong one; name another.")
     in_repo = next((task.id for task in recorded.benchmark.tasks if task.workspace), None)

@@ -1,7 +1,6 @@
 """Puts questions to a drafter, pilot or reviewer, through the runner's durable, budgeted calls."""
 
 import asyncio
-import logging
 import time
 from collections.abc import AsyncIterator, Awaitable, Callable, Iterable, Iterator, Sequence
 from contextlib import asynccontextmanager, contextmanager
@@ -13,6 +12,8 @@ from benchmaker.errors import BadInput
 from benchmaker.grading.grader import Ask, GraderFault
 from benchmaker.grading.reply_text import embedded_json
 from benchmaker.grading.verdicts import Verdict, prompt, verdict
+from benchmaker.options import Subject
+from benchmaker.outcome import notify
 from benchmaker.runner.budget import Budget, Stop
 from benchmaker.runner.calls import Calls, Unanswered
 from benchmaker.runner.executor import LocalExecutor
@@ -33,29 +34,14 @@ from benchmaker.words import counted
 AT_ONCE = 16
 WRITING_TRIES = 2
 TELL_EVERY = 15  # seconds
-_progress = logging.getLogger(__name__)
-
-
-@contextmanager
-def telling_progress() -> Iterator[None]:
-    """Say on standard error, now and then, how far the questions have got."""
-    _progress.setLevel(logging.INFO)
-    _progress.addHandler(handler := logging.StreamHandler())
-    try:
-        yield
-    finally:
-        _progress.removeHandler(handler)
-
-
 ROOM_TO_EXPLAIN = 2000  # tokens, for a model that the benchmark holds to a short answer
 
 _NO_TASK = Task.model_construct(id="", prompt="")
 
 Item = TypeVar("Item")
-Given = str | dict[str, Any] | Callable[..., Any]
 
 
-def model_from(given: Given, benchmark: Benchmark | None = None) -> Model:
+def model_from(given: Subject, benchmark: Benchmark | None = None) -> Model:
     """One of the benchmark's models or its judge, any other id, or settings such as `{id: ...}`."""
     listed = (*benchmark.models, benchmark.judge) if benchmark else ()
     if known := [model for model in listed if model and given in (model.id, model.name)]:
@@ -135,11 +121,8 @@ class Questioner:
                 done += 1
                 if time.monotonic() - told > TELL_EVERY:
                     told = time.monotonic()
-                    _progress.info(
-                        "Finished with %s; others are under way. %s",
-                        counted(done, "task"),
-                        self.spent,
-                    )
+                    finished = counted(done, "task")
+                    notify(f"Finished with {finished}; others are under way. {self.spent}")
 
         await asyncio.gather(*(worker() for _ in range(at_once)))
         if any(health.unusable for health in self._calls.health.values()):

@@ -9,13 +9,13 @@ from pydantic import BaseModel, Field
 
 from benchmaker.authoring.package import as_yaml, design_in_full, pilots_by_task, task_in_full
 from benchmaker.authoring.pilot import Outcome
-from benchmaker.authoring.questions import Given, for_prose, model_from, questioning, room_of
-from benchmaker.defaults import PATIENCE
+from benchmaker.authoring.questions import for_prose, model_from, questioning, room_of
 from benchmaker.errors import BadInput, suggestion
 from benchmaker.evidence.findings import clipped, named
 from benchmaker.evidence.recorded import RecordedBenchmark
 from benchmaker.evidence.records import Issue, Review, Reviews, merged, refuse_unwritable
 from benchmaker.grading.verdicts import prompt
+from benchmaker.options import Subject
 from benchmaker.runner.background import run_to_end
 from benchmaker.runner.ledger import owning, reading
 from benchmaker.runner.progress import Shortfall
@@ -54,12 +54,7 @@ class _Form(Strict):
 
 
 def by_model(
-    recorded: RecordedBenchmark,
-    model: Given,
-    *,
-    out: Path,
-    run: Path | None = None,
-    patience: float = PATIENCE,
+    recorded: RecordedBenchmark, model: Subject, out: Path, run: Path | None, patience: float
 ) -> Outcome:
     """One question on each task that this model has not read as it is now, and one on all."""
     _require_pilot(recorded)
@@ -103,11 +98,11 @@ def by_model(
         if record.tasks or record.design:
             _save(recorded, record, findings)
     done = len(tasks) - len(recorded.unreviewed(record))
-    return Outcome(done, _current(recorded), spent, unfinished)
+    return Outcome(done, recorded.current(recorded.reviews.findings), spent, unfinished)
 
 
 def for_person(
-    recorded: RecordedBenchmark, *, out: Path, run: Path | None = None
+    recorded: RecordedBenchmark, out: Path, run: Path | None
 ) -> tuple[Path, Path]:
     """Write the package to read and the form to fill in. A form that is there already stays."""
     _require_pilot(recorded)
@@ -152,7 +147,8 @@ def from_person(recorded: RecordedBenchmark, form: Path) -> Outcome:
         for one in given.findings
     ]
     _save(recorded, Review(reviewer=by, design=versions[None], tasks=tasks), findings)
-    return Outcome(len(tasks), _current(recorded), "Nothing was spent.", None)
+    current = recorded.current(recorded.reviews.findings)
+    return Outcome(len(tasks), current, "Nothing was spent.", None)
 
 
 def dismiss(recorded: RecordedBenchmark, names: Sequence[str], reason: str) -> None:
@@ -198,7 +194,3 @@ def _save(recorded: RecordedBenchmark, record: Review, findings: list[Issue]) ->
         saved.reviews = [*(one for one in saved.reviews if not _is_same(one, record)), record]
         saved.findings = merged(saved.findings, findings)
     recorded.reviews = saved
-
-
-def _current(recorded: RecordedBenchmark) -> list[Issue]:
-    return list(filter(recorded.is_current, recorded.reviews.findings))

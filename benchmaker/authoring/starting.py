@@ -9,7 +9,6 @@ from pathlib import Path
 from benchmaker.authoring import draft_files, scaffold
 from benchmaker.authoring.draft import Brief, Drafted, draft
 from benchmaker.authoring.examples import read_examples
-from benchmaker.authoring.questions import telling_progress
 from benchmaker.authoring.scaffold import Site
 from benchmaker.defaults import ALLOWANCE, DRAFTS, PATIENCE
 from benchmaker.errors import BadInput
@@ -88,14 +87,8 @@ def start(site: Site, models: Sequence[Model], drafting: Drafting | None) -> Out
         return Outcome(lines=[], status=INCOMPLETE, warning="Incomplete: the budget is spent.")
     notify("\n".join(told))
     left = drafting.budget and drafting.budget - drafting.paid
-    with telling_progress():
-        found = draft(
-            brief,
-            calls_of(site.folder),
-            left,
-            drafting.allowance - drafting.paid,
-            drafting.patience,
-        )
+    allowance = drafting.allowance - drafting.paid
+    found = draft(brief, calls_of(site.folder), left, allowance, drafting.patience)
     drafting.paid += found.paid
     if found.unfinished:
         warning = f"Incomplete: {found.unfinished.in_words()}"

@@ -59,7 +59,7 @@ def mine(
     check for each rule of the instruction files.
     """
     from benchmaker.authoring import harness_benchmark
-    from benchmaker.authoring.questions import model_from, telling_progress
+    from benchmaker.authoring.questions import model_from
     from benchmaker.authoring.rules import ask_model, rules_in
     from benchmaker.grading.grader import GraderFault
     from benchmaker.repos.key import Testing
@@ -97,10 +97,8 @@ def mine(
         try:
             run_to_end(miner.mine(commits))
             if writer and miner.tasks():
-                with telling_progress():
-                    writer = writer.within(sandbox)
-                    asking = ask_model(writer, usd, patience, miner, checkout, commits)
-                    of_model, unfinished = run_to_end(asking)
+                asking = ask_model(writer.within(sandbox), usd, patience, miner, checkout, commits)
+                of_model, unfinished = run_to_end(asking)
             run_to_end(miner.apply_rules(rules_in(file), commits))
         except (SandboxFault, GraderFault) as fault:
             unfinished = Shortfall(f"{str(fault).rstrip('.')}.")

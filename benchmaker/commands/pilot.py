@@ -8,7 +8,7 @@ from typing import TYPE_CHECKING, Annotated
 from benchmaker.defaults import PATIENCE, PILOT_REPEATS
 from benchmaker.errors import BadInput
 from benchmaker.options import BenchmarkPath, Option, PathLike, Patience, Subject, refuse_outside
-from benchmaker.outcome import INCOMPLETE, Outcome
+from benchmaker.outcome import INCOMPLETE, OK, Outcome
 from benchmaker.report.folders import default_out
 from benchmaker.words import counted, listed
 
@@ -37,7 +37,6 @@ def pilot(
 ) -> Opinion:
     """Have a fresh model try the tasks blind. It then explains each discrepancy."""
     from benchmaker.authoring import pilot as pilots
-    from benchmaker.authoring.questions import telling_progress
     from benchmaker.report.progress import watching
     from benchmaker.written import read_recorded
 
@@ -46,8 +45,8 @@ def pilot(
         raise BadInput("--model: a pilot takes one strong model, and one --small one at most.")
     out = Path(out or default_out(Path(benchmark), "pilot"))
     recorded = read_recorded(benchmark, [out])
-    with watching([out / recorded.benchmark.identity]), telling_progress():
-        outcome = pilots.pilot(recorded, *models, out=out, repeats=repeats, patience=patience)
+    with watching([out / recorded.benchmark.identity]):
+        outcome = pilots.pilot(recorded, models, out, repeats, patience)
     opinion = in_words(recorded, "Piloted", outcome)
     return followed_by(opinion, f"Next: {recorded.next_step()}") if opinion else opinion
 
@@ -59,10 +58,9 @@ def in_words(recorded: "RecordedBenchmark", did: str, outcome: "pilots.Outcome")
     lines = [f"{state(recorded, issue)} {issue}" for issue in findings]
     still_open = counted(len(recorded.open_issues), "open finding")
     lines.append(f"{did} {counted(outcome.tasks, 'task')}; {still_open} in all. {outcome.spent}")
-    if outcome.unfinished:
-        warning = f"Incomplete: {outcome.unfinished.in_words()}"
-        return Opinion(lines=lines, findings=findings, status=INCOMPLETE, warning=warning)
-    return Opinion(lines=lines, findings=findings)
+    warning = outcome.unfinished and f"Incomplete: {outcome.unfinished.in_words()}"
+    status = INCOMPLETE if warning else OK
+    return Opinion(lines=lines, findings=findings, status=status, warning=warning)
 
 
 def followed_by(opinion: Opinion, *lines: str) -> Opinion:

@@ -2,7 +2,7 @@
 
 import shlex
 from pathlib import Path
-from typing import TYPE_CHECKING, Annotated
+from typing import Annotated
 
 from benchmaker.commands.pilot import Opinion, followed_by, in_words
 from benchmaker.defaults import PATIENCE
@@ -21,9 +21,6 @@ from benchmaker.outcome import already_done
 from benchmaker.report.choices import choose
 from benchmaker.report.folders import default_out
 from benchmaker.studies.study import report_with_records
-
-if TYPE_CHECKING:
-    from benchmaker.evidence.recorded import RecordedBenchmark
 
 
 def review(
@@ -50,7 +47,6 @@ def review(
     `dismiss` sets mistaken findings aside, for a `reason`. The report of `run` is updated.
     """
     from benchmaker.authoring import review as reviews
-    from benchmaker.authoring.questions import telling_progress
     from benchmaker.evidence import snapshot
     from benchmaker.evidence.recorded import RecordedBenchmark
     from benchmaker.written import read_recorded
@@ -65,11 +61,13 @@ def review(
     if run:
         snapshot.refuse_other(run, recorded.benchmark)
     if person:
-        return _for_person(recorded, out, run)
+        package, form = reviews.for_person(recorded, out, run)
+        options = ["--findings", str(form), *(["--run", str(run)] if run else [])]
+        step = f"Next: {recorded.command('review', shlex.join(options))}."
+        return Opinion(lines=[f"Give the reviewer {package}, and the form {form}.", step])
     opinion = Opinion(lines=[])
     if model:
-        with telling_progress():
-            outcome = reviews.by_model(recorded, model, out=out, run=run, patience=patience)
+        outcome = reviews.by_model(recorded, model, out, run, patience)
         opinion = in_words(recorded, "Reviewed", outcome)
     elif findings:
         opinion = in_words(recorded, "Reviewed", reviews.from_person(recorded, Path(findings)))
@@ -80,17 +78,7 @@ def review(
         return opinion
     if run:
         with already_done(opinion.lines):
-            opinion = followed_by(
-                opinion, *report_with_records(run, recorded.benchmark, choose(run)).lines
-            )
+            report = report_with_records(run, recorded.benchmark, choose(run))
+        opinion = followed_by(opinion, *report.lines)
         recorded = RecordedBenchmark(recorded.benchmark)  # the run is now in its history
     return followed_by(opinion, f"Next: {recorded.next_step(run)}")
-
-
-def _for_person(recorded: "RecordedBenchmark", out: Path, run: Path | None) -> Opinion:
-    from benchmaker.authoring import review as reviews
-
-    package, form = reviews.for_person(recorded, out=out, run=run)
-    options = ["--findings", str(form), *(["--run", str(run)] if run else [])]
-    step = f"Next: {recorded.command('review', shlex.join(options))}."
-    return Opinion(lines=[f"Give the reviewer {package}, and the form {form}.", step])

@@ -19,7 +19,6 @@ from benchmaker.grading.grader import (
 )
 from benchmaker.grading.graders import graders_for
 from benchmaker.grading.judges import Judge, compare_work
-from benchmaker.runner.background import run_to_end
 from benchmaker.spec.agent import Sandboxing
 from benchmaker.spec.benchmark import Benchmark
 from benchmaker.spec.identity import identity
@@ -47,10 +46,6 @@ def graders_of(benchmark: Benchmark) -> str:
     """Covers all that the self-test depends on."""
     tasks = benchmark.tasks
     return identity({t.id: (t.identity, t.key_identity, controls_identity(t)) for t in tasks})
-
-
-def try_checks(task: Task) -> Tested:
-    return run_to_end(try_graders([task], Sandboxing(), None))[0]
 
 
 async def try_graders(
@@ -155,7 +150,7 @@ def held_to(task: Task, sample: Sample, grade: Grade, in_part: bool = False) -> 
         failed = [f"{r.name} {r.detail[:100]}".strip() for r in grade.results if r.score < 1]
         fix = "mend the key or the control"
         yield Finding(task.id, f"a valid answer is rejected: {scores} ({some(failed, 3)}); {fix}.")
-    elif sample.score is not None and _differs(sample.score, grade.score):
+    elif sample.score is not None and abs(sample.score - grade.score) > ROUNDING:
         fix = "mend the grader or the control"
         yield Finding(task.id, f"{scores}, but is declared to score {sample.score:g}; {fix}.")
     elif sample.critical_failure not in (None, grade.critical_failure):
@@ -166,10 +161,6 @@ def held_to(task: Task, sample: Sample, grade: Grade, in_part: bool = False) -> 
         yield Finding(task.id, text, fails=not in_part)
     elif sample.kind not in VALID and _succeeds(grade) and not in_part:
         yield Finding(task.id, f"a wrong answer gets full credit: {scores}; tighten the grader.")
-
-
-def _differs(declared: float, score: float) -> bool:
-    return abs(declared - score) > ROUNDING
 
 
 # Tests a judge on a task's controls.

@@ -20,11 +20,6 @@ class Gate(NamedTuple):
     detail: str = ""
 
 
-class Statement(NamedTuple):
-    text: str
-    public: bool = False  # it can quote no task, answer or key, so a published report may show it
-
-
 def gate(stage: str, name: str, fault: str | None, otherwise: str = "") -> Gate:
     return Gate(stage, name, not fault, fault or otherwise)
 
@@ -77,7 +72,7 @@ def power(units: int, repeats: int, arms: int, wanted: float) -> tuple[bool, str
 def _self_test(recorded: RecordedBenchmark) -> str | None:
     if not recorded.self_test:
         return "Run `benchmaker check`."
-    if not recorded.is_self_tested:
+    if not recorded.current_self_test:
         return "Tasks or controls changed since `benchmaker check`; run it again."
     return f"Failed: {some(failed)}." if (failed := recorded.self_test.failed) else None
 
@@ -106,8 +101,7 @@ def _proofs(recorded: RecordedBenchmark, judged: list[str]) -> str | None:
     results = {
         (name, tried.judge_proven)
         for pilot in recorded.pilots.pilots
-        for name, tried in pilot.tasks.items()
-        if tried.version == recorded.versions.get(name)
+        for name, tried in recorded.tried_by(pilot).items()
     }
     left = [name for name in judged if (name, True) not in results or (name, False) in results]
     return f"Not shown for {some(left)}." if left else None
@@ -127,7 +121,7 @@ def _review(recorded: RecordedBenchmark) -> str | None:
 
 def doubts(recorded: RecordedBenchmark, leaks: list[str] | None) -> Iterator[str]:
     """What a reader of the verdict must know too."""
-    failed = recorded.self_test.failed if recorded.self_test and recorded.is_self_tested else []
+    failed = recorded.current_self_test.failed if recorded.current_self_test else []
     if leaks:
         yield f"The answer key of {counted(len(leaks), 'task')} leaks into a prompt or an arm."
     if failed:
@@ -139,54 +133,53 @@ def doubts(recorded: RecordedBenchmark, leaks: list[str] | None) -> Iterator[str
         yield f"The author set aside {counted(len(current), 'validity finding')} as mistaken."
 
 
-def validation(recorded: RecordedBenchmark) -> Iterator[Statement]:
-    """What the records say of the benchmark."""
-    tasks, freeze = recorded.benchmark.tasks, recorded.freeze
-    if recorded.self_test and recorded.is_self_tested:
-        scored, failed = recorded.self_test.controls_scored, len(recorded.self_test.failed)
-        yield Statement(
-            f"Controls scored: {scored:,}. Graders that failed on them: {failed:,}.", public=True
-        )
+def validation(recorded: RecordedBenchmark) -> list[tuple[str, bool]]:
+    """What the records say of the benchmark, and whether a published report may show each line.
+
+    It may where the line can quote no task, answer or key.
+    """
+    return [
+        *((line, True) for line in _how_it_was_made(recorded)),
+        *((line, False) for line in _what_was_found(recorded)),
+        *((f"Gap: {gap}", True) for gap in recorded.benchmark.given.gaps),
+    ]
+
+
+def _how_it_was_made(recorded: RecordedBenchmark) -> Iterator[str]:
+    tasks = recorded.benchmark.tasks
+    if tested := recorded.current_self_test:
+        scored, failed = tested.controls_scored, len(tested.failed)
+        yield f"Controls scored: {scored:,}. Graders that failed on them: {failed:,}."
     else:
-        yield Statement(
-            "The graders, as they are now, have not been tested on controls.", public=True
-        )
+        yield "The graders, as they are now, have not been tested on controls."
     if writers := [task.written_by for task in tasks if task.written_by]:
-        yield Statement(
-            f"Written by {some(sorted({*writers}))}: {len(writers):,} of {len(tasks):,} tasks.",
-            public=True,
-        )
-    if freeze:
-        yield Statement(f"Frozen on {freeze.frozen[:10]} as {freeze.identity}.", public=True)
+        yield f"Written by {some(sorted({*writers}))}: {len(writers):,} of {len(tasks):,} tasks."
+    if freeze := recorded.freeze:
+        yield f"Frozen on {freeze.frozen[:10]} as {freeze.identity}."
+
+
+def _what_was_found(recorded: RecordedBenchmark) -> Iterator[str]:
+    tasks, freeze = recorded.benchmark.tasks, recorded.freeze
     if freeze and freeze.succeeds:
-        yield Statement(f"It grew out of the benchmark {freeze.succeeds}.")
+        yield f"It grew out of the benchmark {freeze.succeeds}."
     if freeze and freeze.repair:
-        yield Statement(f"Repaired once, from {freeze.repair.of}: {some(freeze.repair.tasks, 20)}.")
+        yield f"Repaired once, from {freeze.repair.of}: {some(freeze.repair.tasks, 20)}."
     if freeze and freeze.no_longer_held_out:
-        yield Statement(
-            f"Not held-out, as they were repaired: {some(freeze.no_longer_held_out, 20)}."
-        )
+        yield f"Not held-out, as they were repaired: {some(freeze.no_longer_held_out, 20)}."
     for pilot in recorded.pilots.pilots:
-        tried = [t for name, t in pilot.tasks.items() if t.version == recorded.versions.get(name)]
+        tried = recorded.tried_by(pilot).values()
         scored = len([one for one in tried if one.scores])
         solved = sum(min(one.scores) >= 1 - 1e-9 for one in tried if one.scores)
         always = f", and always solved {solved:,} of the {scored:,} with a score" if scored else ""
-        yield Statement(
-            f"The pilot, {pilot.model}, tried {len(tried):,} of {len(tasks):,} tasks{always}."
-        )
+        yield f"The pilot, {pilot.model}, tried {len(tried):,} of {len(tasks):,} tasks{always}."
     for review in recorded.reviews.reviews:
         read = len(tasks) - len(recorded.unreviewed(review))
         kind = "a model" if review.model_id else "given as a person"
-        yield Statement(
-            f"The reviewer, {review.reviewer} ({kind}), read {read:,} of {len(tasks):,} tasks."
-        )
+        yield f"The reviewer, {review.reviewer} ({kind}), read {read:,} of {len(tasks):,} tasks."
     issues = sorted(recorded.issues, key=lambda one: (not one.validity, state(recorded, one)))
-    yield from (Statement(f"{state(recorded, issue)} {issue}") for issue in issues[:_LISTED])
+    yield from (f"{state(recorded, issue)} {issue}" for issue in issues[:_LISTED])
     if issues[_LISTED:]:
-        yield Statement(
-            f"{counted(len(issues) - _LISTED, 'more finding')} are in the benchmark's records."
-        )
-    yield from (Statement(f"Gap: {gap}", public=True) for gap in recorded.benchmark.given.gaps)
+        yield f"{counted(len(issues) - _LISTED, 'more finding')} are in the benchmark's records."
 
 
 def state(recorded: RecordedBenchmark, issue: Issue) -> str:

@@ -24,6 +24,7 @@ from benchmaker.evidence.records import (
     Review,
     Reviews,
     SelfTest,
+    Tried,
     merged,
 )
 from benchmaker.runner.ledger import owning
@@ -186,8 +187,10 @@ class RecordedBenchmark:
         return found | {None: identity(dict(self.design), tasks)}
 
     @cached_property
-    def is_self_tested(self) -> bool:
-        return bool(self.self_test and self.self_test.graders == graders_of(self.benchmark))
+    def current_self_test(self) -> SelfTest | None:
+        """None unless it was of the tasks and controls as they are now."""
+        saved = self.self_test
+        return saved if saved and saved.graders == graders_of(self.benchmark) else None
 
     @cached_property
     def changed_tasks(self) -> list[str]:
@@ -217,9 +220,14 @@ class RecordedBenchmark:
             )
         return self.freeze
 
+    def tried_by(self, pilot: Pilot) -> dict[str, Tried]:
+        """Its tries at the tasks that have not changed since."""
+        tries = pilot.tasks.items()
+        return {name: one for name, one in tries if one.version == self.versions.get(name)}
+
     def unpiloted(self, pilot: Pilot) -> list[Task]:
-        done = {name: tried.version for name, tried in pilot.tasks.items()}
-        return [t for t in self.benchmark.tasks if done.get(t.id) != self.versions[t.id]]
+        done = self.tried_by(pilot)
+        return [task for task in self.benchmark.tasks if task.id not in done]
 
     def unreviewed(self, review: Review) -> list[Task]:
         return [t for t in self.benchmark.tasks if review.tasks.get(t.id) != self.versions[t.id]]
@@ -240,10 +248,13 @@ class RecordedBenchmark:
     def is_current(self, issue: Issue) -> bool:
         return self.versions.get(issue.task) == issue.version
 
+    def current(self, issues: list[Issue]) -> list[Issue]:
+        return list(filter(self.is_current, issues))
+
     @property
     def open_issues(self) -> list[Issue]:
-        recorded = (issue for issue in self.issues if issue.validity and self.is_current(issue))
-        return [issue for issue in recorded if issue.id not in self.reviews.dismissed]
+        dismissed = self.reviews.dismissed
+        return [i for i in self.current(self.issues) if i.validity and i.id not in dismissed]
 
     @property
     def is_measured(self) -> bool:

@@ -91,9 +91,9 @@ def _take(ledger: Ledger, benchmark: Benchmark, ran: bool) -> None:
         leaked = _leaked(recorded, skills, before.get("leaked"))
         snapshot |= {"gates": list(gates(recorded, leaked)), "leaked": leaked}
         snapshot["doubts"] = list(doubts(recorded, leaked))
-        statements = list(validation(recorded))
-        snapshot["validation"] = [one.text for one in statements]
-        snapshot["validation_public"] = [one.public for one in statements]
+        statements = validation(recorded)
+        snapshot["validation"] = [text for text, _ in statements]
+        snapshot["validation_public"] = [is_public for _, is_public in statements]
         if recorded.freeze:
             snapshot |= _of_freeze(ledger, recorded, recorded.freeze)
         freeze = recorded.freeze if recorded.is_frozen else None
@@ -154,10 +154,8 @@ def _history(
     ran: bool,
 ) -> History:
     history = History.read(benchmark.records) or History()
-    answered, held_out = (
-        ledger.tasks.with_an_outcome(),
-        {t.id for t in benchmark.tasks if t.split == "held-out"},
-    )
+    answered = ledger.tasks.with_an_outcome()
+    held_out = {task.id for task in benchmark.tasks if task.split == "held-out"}
     seen = {name: identity for name, identity in answered.items() if name not in held_out}
     if ledger.get("simulated"):
         return History()

@@ -2,6 +2,7 @@
 
 import asyncio
 
+from benchmaker.evidence.controls import try_graders
 from benchmaker.grading.checks import Checks
 from benchmaker.grading.grader import Context
 from benchmaker.spec.agent import Sandboxing
@@ -18,6 +19,10 @@ def check(name, /, negate=False, file=None, **args):
 def task_with(folder, *checks, **fields):
     given = {"id": "t", "prompt": "Do it.", "checks": list(checks), **fields}
     return task_from(given, folder / "task.yaml", "task.yaml")
+
+
+def try_checks(task):
+    return asyncio.run(try_graders([task], Sandboxing(), None))[0]
 
 
 def link(target):

@@ -5,10 +5,10 @@ from shutil import copytree
 import pytest
 import yaml
 
-from benchmaker.evidence.controls import try_checks
 from benchmaker.resources import EXAMPLES
 from benchmaker.spec.benchmark import read_benchmark
 from tests.agents.scripted_api import offline, run
+from tests.work.support import try_checks
 
 TEST = "echo 'from shop import *\ndef test(): assert shipping(50) == 0' > test_shop.py"
 SCRIPTS = {

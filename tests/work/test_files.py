@@ -13,7 +13,6 @@ from PIL import Image
 
 import benchmaker
 from benchmaker.errors import BadInput
-from benchmaker.evidence.controls import try_checks
 from benchmaker.grading.grader import Context, GraderFault
 from benchmaker.grading.judges import Judge, compare_work
 from benchmaker.report.privacy import public
@@ -28,7 +27,7 @@ from benchmaker.workspace.files import pack
 from tests.repo_tasks import calc_task
 from tests.scenario import auto_task, served, write_benchmark
 from tests.work.agents import benchmark_with
-from tests.work.support import answer, check, task_with
+from tests.work.support import answer, check, task_with, try_checks
 
 
 def saved(thing, *arguments):
