@@ -53,13 +53,9 @@ def harness_of(checkout: Path) -> Tree:
     return harness_files(".", ArmPaths(checkout))
 
 
-def instruction_files(checkout: Path) -> list[str]:
-    return list(harness_of(checkout).files)
-
-
 def written_on(checkout: Path) -> date | None:
     """The day of the harness's last change."""
-    files = instruction_files(checkout)
+    files = list(harness_of(checkout).files)
     try:
         return last_changed(checkout, files) if files else None
     except BadInput:  # git does not keep it
@@ -74,7 +70,7 @@ def write_benchmark(checkout: Path, folder: Path, model: Model | None = None) ->
         )
     (folder / "tasks").mkdir(parents=True, exist_ok=True)
     place = Path(os.path.relpath(checkout.resolve(), folder.resolve())).as_posix()
-    files, said = instruction_files(checkout), [f"Wrote {folder / 'benchmark.yaml'}."]
+    files, said = list(harness_of(checkout).files), [f"Wrote {folder / 'benchmark.yaml'}."]
     if not files:
         place, files = STARTER, ["AGENTS.md", "CLAUDE.md"]
         (folder / STARTER).mkdir(exist_ok=True)

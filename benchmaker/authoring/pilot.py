@@ -10,12 +10,7 @@ from typing import Literal, NamedTuple
 from pydantic import BaseModel
 
 from benchmaker.authoring.package import task_in_full
-from benchmaker.authoring.questions import (
-    Questioner,
-    for_prose,
-    model_from,
-    questioning,
-    room_of)
+from benchmaker.authoring.questions import Questioner, for_prose, model_from, questioning, room_of
 from benchmaker.errors import BadInput
 from benchmaker.evidence.controls import can_be_proven, judge_faults
 from benchmaker.evidence.findings import clipped

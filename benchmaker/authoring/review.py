@@ -101,9 +101,7 @@ def by_model(
     return Outcome(done, recorded.current(recorded.reviews.findings), spent, unfinished)
 
 
-def for_person(
-    recorded: RecordedBenchmark, out: Path, run: Path | None
-) -> tuple[Path, Path]:
+def for_person(recorded: RecordedBenchmark, out: Path, run: Path | None) -> tuple[Path, Path]:
     """Write the package to read and the form to fill in. A form that is there already stays."""
     _require_pilot(recorded)
     pilots = pilots_by_task(recorded)

@@ -32,6 +32,5 @@ def burn(
     if not run:
         return Outcome(lines=[*lines, "To update a finished run's report too, add --run DIR."])
     with already_done(lines):
-        return Outcome(
-            lines=[*lines, *report_with_records(run, recorded.benchmark, choose(run)).lines]
-        )
+        report = report_with_records(run, recorded.benchmark, choose(run))
+    return Outcome(lines=[*lines, *report.lines])

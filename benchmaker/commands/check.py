@@ -19,6 +19,7 @@ from benchmaker.options import (
     targets,
 )
 from benchmaker.outcome import BAD_INPUT, FAILED, OK, Outcome, harmless, worst
+from benchmaker.report.folders import benchmarks_among
 from benchmaker.startup import without_collecting_garbage
 from benchmaker.words import counted
 
@@ -66,9 +67,7 @@ def check(
         return _check_one(paths[0], task, tries, prompt)
     if task or prompt is not None:
         raise BadInput("--task and --prompt: are for one benchmark; name only that one.")
-    # A glob also matches what lies beside the benchmarks.
-    paths = [path for path in paths if not (path.is_file() and path.suffix == ".md")] or paths
-    return _check_each(paths, tries)
+    return _check_each(benchmarks_among(paths), tries)
 
 
 def _check_each(paths: list[Path], tries: int | None) -> Check:

@@ -6,6 +6,7 @@ from math import ceil
 from pathlib import Path
 from typing import TYPE_CHECKING, Annotated
 
+from benchmaker.commands.publish import publish
 from benchmaker.defaults import ALLOWANCE, PATIENCE
 from benchmaker.errors import BadInput
 from benchmaker.options import (
@@ -22,6 +23,8 @@ from benchmaker.options import (
     Repeats,
 )
 from benchmaker.outcome import BAD_INPUT, FAILED, INCOMPLETE, Outcome, notify, worst
+from benchmaker.report.files import refuse_to_replace, refuse_unwritable
+from benchmaker.report.folders import benchmarks_among
 from benchmaker.saving import write
 from benchmaker.words import counted, dollars, listed
 
@@ -64,7 +67,6 @@ def ci(
     from benchmaker.branch.base import base_at
     from benchmaker.branch.changes import changes
     from benchmaker.branch.measuring import Finding, Measuring
-    from benchmaker.report.folders import benchmarks_among
     from benchmaker.spec.benchmark import file_at
 
     options = Options(
@@ -132,7 +134,6 @@ def _plan(
 
 def _clear(out: Path) -> None:
     """Of an earlier call's summary and reports, which must not pass for this one's."""
-    from benchmaker.report.files import refuse_to_replace, refuse_unwritable
     from benchmaker.site.pages import MARK
 
     refuse_unwritable(out)
@@ -150,6 +151,4 @@ def _clear(out: Path) -> None:
 
 def _publish(runs: Sequence[Path], site: Path) -> list[str]:
     """As a site, since a job's artifacts may be public."""
-    from benchmaker.commands.publish import publish
-
     return [f"Reports: {publish(runs, to=site).page}"] if runs else []

@@ -10,6 +10,8 @@ from urllib.parse import quote
 from benchmaker.errors import BadInput
 from benchmaker.options import PathLike, targets
 from benchmaker.outcome import Outcome
+from benchmaker.report import files
+from benchmaker.saving import write
 from benchmaker.studies.study import study_of
 
 if TYPE_CHECKING:
@@ -28,9 +30,8 @@ def overview(
 
     `failed` names the benchmarks that gave no report, each with its reason.
     """
-    from benchmaker.report import files
     from benchmaker.report import overview as tables
-    from benchmaker.saving import write
+    from benchmaker.site.entries import Saved
 
     page = Path(out) / "overview.html"
     rows = [tables.without_result(name, None, why) for name, why in (failed or {}).items()]
@@ -44,7 +45,7 @@ def overview(
         if not (summary and study_of(summary["kind"]).has_uplift):
             rows.append(tables.without_result(folder.name, link, "It has no report of an uplift."))
         else:
-            rows += tables.rows_of(folder.name, link, summary, _kind(folder))
+            rows += tables.rows_of(folder.name, link, summary, Saved(folder).marks["kind"])
     files.refuse_to_replace(page, tables.MARK)
     page.parent.mkdir(parents=True, exist_ok=True)
     write(page, tables.page(rows))
@@ -62,8 +63,6 @@ def has_overview(home: Path) -> bool:
 
 def runs_reported_in(home: Path) -> list[Path]:
     """Every real uplift run there, so that running a few does not shrink the overview."""
-    from benchmaker.report import files
-
     found = []
     for ledger in sorted(home.glob("*/ledger.sqlite")):
         with suppress(BadInput):
@@ -71,9 +70,3 @@ def runs_reported_in(home: Path) -> list[Path]:
             if summary.get("kind") == "uplift" and not summary["simulated"]:
                 found.append(ledger.parent)
     return found
-
-
-def _kind(folder: Path) -> str:
-    from benchmaker.site.entries import Saved
-
-    return str(Saved(folder).marks["kind"])

@@ -1,6 +1,6 @@
 """The section "What changed": the few findings that say why the arms differ."""
 
-from collections.abc import Iterator, Mapping
+from collections.abc import Iterator
 from typing import Any
 
 import pandas as pd
@@ -10,7 +10,7 @@ from benchmaker.analysis import Result
 from benchmaker.analysis.differences import differences
 from benchmaker.analysis.intervals import ALPHA
 from benchmaker.report import layout
-from benchmaker.report.layout import Section, section
+from benchmaker.report.layout import Anchors, Section, section
 from benchmaker.table.records import records
 from benchmaker.table.work import calls_in
 from benchmaker.words import counted, shortened
@@ -47,7 +47,7 @@ _SHOWN_BY = {
 
 
 def what_changed(
-    result: Result, links: Mapping[tuple[str, str], str] | None = None, *, among: int | None = None
+    result: Result, links: Anchors | None = None, *, among: int | None = None
 ) -> Section:
     """Findings beyond chance, each with a pair of answers. Empty where there is nothing to say.
 
@@ -165,9 +165,7 @@ def _firing(result: Result) -> Iterator[dict[str, Any]]:
         yield from records(figures)
 
 
-def _pair(
-    row: dict[str, Any], trials: pd.DataFrame, links: Mapping[tuple[str, str], str]
-) -> dict[str, Any]:
+def _pair(row: dict[str, Any], trials: pd.DataFrame, links: Anchors) -> dict[str, Any]:
     column = _SHOWN_BY.get(row["kind"], "answer")
     two = trials.loc[[row["baseline_trial"], row["trial"]]]
     sides = records(two.reindex(columns=["task", "arm", "repeat", "score", "prompt", column]))

@@ -136,7 +136,7 @@ def settings_for(folders: Sequence[Path | str] = (), **given: Any) -> dict[str, 
 
 
 def _notebook_of(folder: Path) -> Path | None:
-    """The user's copy that made the last report. The folder may lie: see `trust`."""
+    """The user's copy that made the last report. The folder may lie: see `is_granted`."""
     path = files.read_json(folder / FILE).get("notebook")
     return Path(os.path.normpath(folder.resolve() / str(path))) if path else None
 

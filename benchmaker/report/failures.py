@@ -9,6 +9,7 @@ import pandas as pd
 from benchmaker import table
 from benchmaker.analysis.checks import checks
 from benchmaker.analysis.endings import ending_of
+from benchmaker.evidence.findings import some
 from benchmaker.table.records import records
 from benchmaker.words import by_metric, counted, on_model, shortened
 
@@ -41,23 +42,15 @@ def failures(trials: pd.DataFrame) -> pd.DataFrame:
     bare = of_baseline.agg(["sum", "size"]).to_dict("index")
     texts = shown.reindex(columns=[*_TRIAL, "prompt", "answer"]).set_index(_TRIAL)
     rows = []
-    for (model, arm, name), own in found[~found.arm.isin(baselines)].groupby(
-        ["model", "arm", "check"]
-    ):
+    of_arms = found[~found.arm.isin(baselines)].groupby(["model", "arm", "check"])
+    for (model, arm, name), own in of_arms:
         if (failed := own[own.failed]).empty:
             continue
-        tasks = list(
-            failed.task.value_counts()
-            .sort_index()
-            .sort_values(ascending=False, kind="stable")
-            .index
-        )
+        by_task = failed.groupby("task").size()
+        tasks = list(by_task.sort_values(ascending=False, kind="stable").index)
         example = failed[failed.task == tasks[0]].iloc[0]
-        counts = (
-            len(failed),
-            len(own),
-            *bare.get((model, name), {"sum": None, "size": None}).values(),
-        )
+        in_baseline = bare.get((model, name), {"sum": None, "size": None})
+        counts = len(failed), len(own), in_baseline["sum"], in_baseline["size"]
         said = *texts.loc[tuple(example[_TRIAL])], example.detail
         rows.append((model, arm, name, *counts, tasks, failed.critical.any(), tasks[0], *said))
     frame = pd.DataFrame(rows, columns=_COLUMNS).astype(dict.fromkeys(_COLUMNS[5:7], "Int64"))
@@ -89,10 +82,8 @@ def in_words(found: pd.DataFrame, trials: pd.DataFrame) -> Iterator[str]:
         for row in records(own.head(MOST_GROUPS)):
             yield from ("", *_group(row))
         if (more := len(own) - MOST_GROUPS) > 0:
-            yield from (
-                "",
-                f"{counted(more, 'more check')} failed less often; --json has them all.",
-            )
+            yield ""
+            yield f"{counted(more, 'more check')} failed less often; --json has them all."
         yield ""
     if found.empty:
         yield "No check failed on the tasks that can be shown."
@@ -108,9 +99,7 @@ def _group(row: dict[str, Any]) -> Iterator[str]:
     if row["baseline_trials"] is not None:
         counts += f" (baseline: {row['baseline_failed']:,} of {row['baseline_trials']:,})"
     yield f"## {name}{' (critical)' if row['critical'] else ''}: {counts}"
-    more = len(row["tasks"]) - _MOST_TASKS
-    named = ", ".join(shortened(task, 60) for task in row["tasks"][:_MOST_TASKS])
-    yield f"Tasks: {named}{f' and {more:,} more' if more > 0 else ''}"
+    yield f"Tasks: {some([shortened(task, 60) for task in row['tasks']], _MOST_TASKS)}"
     parts = (
         ("Asked", "prompt", _PROMPT),
         ("Answered", "answer", _ANSWER),

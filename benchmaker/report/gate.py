@@ -9,6 +9,7 @@ from benchmaker import analysis, table
 from benchmaker.analysis import Result, parts, placebos, sentences, steps
 from benchmaker.analysis.power import MOST_REPEATS, detectable
 from benchmaker.errors import BadInput, suggestion
+from benchmaker.evidence.findings import some
 from benchmaker.options import Demands
 from benchmaker.report import privacy
 from benchmaker.words import by_metric, counted, on_model, points, with_interval
@@ -52,12 +53,10 @@ def findings(result: Result, demands: Demands, against: Result | None = None) ->
     deciding = rows if only["metric"] else [row for row in rows if row.metric != "adherence"]
     if min_uplift is not None:
         found += [_uplift(row, min_uplift) for row in deciding]
-        found += [
-            _rules_aside(row) for row in rows if row.metric == "adherence" and not only["metric"]
-        ]
-        found += [
-            _job_aside(row) for row in jobs if only["metric"] and "score" not in only["metric"]
-        ]
+        if not only["metric"]:
+            found += [_rules_aside(row) for row in rows if row.metric == "adherence"]
+        elif "score" not in only["metric"]:
+            found += [_job_aside(row) for row in jobs]
     if min_uplift is not None and min_uplift >= 0:
         found += _against_placebos(result, rows)
         found += [Finding(False, one) for one in result.caveats if one.kind == "many-versions"]
@@ -189,10 +188,8 @@ def _cost(row: Any, most: float) -> Finding:
     elif row.baseline_mean == 0 < row.arm_mean:
         passed, said = True, "only the arm ever succeeds"
     else:
-        passed, said = (
-            False,
-            "the arm costs money, and either never succeeds or the baseline is free",
-        )
+        passed = False
+        said = "the arm costs money, and either never succeeds or the baseline is free"
     return Finding(bool(passed), f"{_name(row)}: {said}. The ratio may be at most {most:g}.")
 
 
@@ -229,18 +226,14 @@ def _unlike_tasks(row: Any, tasks: pd.DataFrame, lax: bool) -> Iterator[Finding]
     """A task that is deleted or reworded takes its regression with it."""
     for state, what, fix in (
         ("missing", "missing from this run", "Run them too"),
-        (
-            "changed",
-            "changed in wording, grader or weight",
-            "Undo that",
-        ),
+        ("changed", "changed in wording, grader or weight", "Undo that"),
     ):
         if names := [f"`{name}`" for name in tasks.task[tasks.state == state]]:
             size = counted(len(names), "task")
             verb = "is" if len(names) == 1 else "are"
             step = "That is allowed" if lax else f"{fix}, or pass --allow-changed-tasks"
-            text = f"{_name(row)}: {size} of the earlier run {verb} {what}: {_some(names)}. {step}."
-            yield Finding(lax, text)
+            said = f"{size} of the earlier run {verb} {what}: {some(names, _MOST_NAMED)}"
+            yield Finding(lax, f"{_name(row)}: {said}. {step}.")
 
 
 def _change(row: Any, change: Any, tasks: pd.DataFrame) -> Finding:
@@ -277,9 +270,4 @@ def _falls(tasks: pd.DataFrame) -> str:
         f"to {figure(row.later_n, row.later_successes, row.later_mean)}"
         for row in rows
     ]
-    return f" The tasks that fell most: {_some(said)}." if said else ""
-
-
-def _some(items: list[str]) -> str:
-    more = len(items) - _MOST_NAMED
-    return ", ".join(items[:_MOST_NAMED]) + (f" and {more:,} more" if more > 0 else "")
+    return f" The tasks that fell most: {some(said, _MOST_NAMED)}." if said else ""

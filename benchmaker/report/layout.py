@@ -1,7 +1,7 @@
 """What every section is made of: a template in which all text is escaped, and its tables."""
 
 import re
-from collections.abc import Collection, Sequence
+from collections.abc import Collection, Mapping, Sequence
 from contextlib import suppress
 from dataclasses import dataclass
 from functools import cache
@@ -19,6 +19,7 @@ from benchmaker.words import counted, shortened
 
 PAGE = 25  # items of a list that show at first
 MAX_ROWS = 500
+Anchors = Mapping[tuple[str, str], str]  # of each model and task whose answers the page holds
 
 
 @dataclass(frozen=True, repr=False)
@@ -109,6 +110,25 @@ def table(
         f"<tbody data-items>{body}</tbody></table></div>"
         + (f'<p class="bm-note">{cut}</p>' if len(frame) > limit else "")
     )
+
+
+def linked(frame: pd.DataFrame, links: Anchors | None) -> pd.DataFrame:
+    """With a `link` column: the task's name as HTML, leading to its answers if they are shown."""
+    html = []
+    for row in records(frame[["model", "task"]]):
+        name = escape(shortened(row["task"], 80))
+        anchor = (links or {}).get((row["model"], row["task"]))
+        html.append(f'<a href="#{anchor}">{name}</a>' if anchor else str(name))
+    return frame.assign(link=html)
+
+
+def as_text(columns: Sequence[tuple[Sequence[str], bool]]) -> list[str]:
+    """A table's lines in a font of even width. Each column says whether it holds figures."""
+    padded = []
+    for cells, has_figures in columns:
+        width = max(map(len, cells))
+        padded.append([cell.rjust(width) if has_figures else cell.ljust(width) for cell in cells])
+    return ["  ".join(line).rstrip() for line in zip(*padded, strict=True)]
 
 
 def without_zeros(frame: pd.DataFrame, *names: str) -> pd.DataFrame:

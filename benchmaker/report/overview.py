@@ -1,7 +1,8 @@
 """Many benchmarks in one table, each with advice to keep, fix or drop it."""
 
 from collections import Counter
-from collections.abc import Callable, Iterable, Iterator
+from collections.abc import Iterable, Iterator
+from functools import partial
 from types import SimpleNamespace
 from typing import Any
 
@@ -228,10 +229,10 @@ def lines(rows: Iterable[Row]) -> Iterator[str]:
         columns = [
             [printable(shortened(c, 32)) for c in one] for one in zip(heads, *cells, strict=True)
         ]
-        yield from _aligned([(column, str.ljust) for column in columns])
+        yield from layout.as_text([(column, False) for column in columns])
         yield from map(printable, rest)
     else:
-        yield from _aligned(list(_columns(shown)))
+        yield from layout.as_text(list(_columns(shown)))
 
 
 def _in_brief(row: Row | None) -> str:
@@ -241,22 +242,9 @@ def _in_brief(row: Row | None) -> str:
     return f"{row['decision']}{uplift}"
 
 
-_Column = tuple[list[str], Callable[[str, int], str]]  # its cells, and how they are padded
-
-
-def _aligned(columns: list[_Column]) -> Iterator[str]:
-    widths = [max(map(len, cells)) for cells, _ in columns]
-    padded = (
-        [pad(c, width) for c in cells] for (cells, pad), width in zip(columns, widths, strict=True)
-    )
-    return ("  ".join(cells).rstrip() for cells in zip(*padded, strict=True))
-
-
-def _columns(shown: pd.DataFrame) -> Iterator[_Column]:
+def _columns(shown: pd.DataFrame) -> Iterator[tuple[list[str], bool]]:
     writers: dict[str, tuple[str, Any]] = {
-        **{
-            name: (name, lambda text: shortened(text, 32)) for name in ("benchmark", "model", "arm")
-        },
+        **{name: (name, partial(shortened, length=32)) for name in ("benchmark", "model", "arm")},
         "verdict": ("verdict", str),
         "uplift": ("uplift", figures.points),
         "tokens_added": ("tokens", "{:+,.0f}".format),
@@ -269,7 +257,7 @@ def _columns(shown: pd.DataFrame) -> Iterator[_Column]:
     for name, (heading, write) in writers.items():
         if name not in _needless(shown) and shown[name].notna().any():
             cells = ["–" if row[name] is None else printable(write(row[name])) for row in found]
-            yield [heading, *cells], str.rjust if shown[name].dtype == float else str.ljust
+            yield [heading, *cells], shown[name].dtype == float
 
 
 def _needless(shown: pd.DataFrame) -> list[str]:

@@ -1,7 +1,7 @@
 """The sections of a report. Each lays out figures that the analysis has worked out."""
 
 from collections import Counter
-from collections.abc import Mapping, Sequence
+from collections.abc import Sequence
 from functools import partial
 from importlib.metadata import version
 from platform import python_version
@@ -15,7 +15,7 @@ from matplotlib.axes import Axes
 from benchmaker import plots, table
 from benchmaker.analysis import Result, placebos, sentences
 from benchmaker.report import layout, pictures
-from benchmaker.report.layout import Section, section
+from benchmaker.report.layout import Anchors, Section, linked, section
 from benchmaker.table.records import records
 from benchmaker.words import shortened
 
@@ -24,7 +24,6 @@ MATRIX_BYTES = 700_000
 MAX_PLOTS = 12
 _MOST_NAMED = 200
 _WEAK = ("riskier", "ceiling", "floor", "non-separating", "missing")
-Anchors = Mapping[tuple[str, str], str]
 
 
 def headline(result: Result, figure: Axes | None = None) -> Section:
@@ -136,7 +135,7 @@ def repositories(result: Result, links: Anchors | None = None) -> Section:
     """The task matrix, regression defence and security. Empty without repo tasks."""
     if result.matrix.empty:
         return Section("")
-    matrix = _linked(_within(result.matrix, MATRIX_BYTES), links)
+    matrix = linked(_within(result.matrix, MATRIX_BYTES), links)
     tags, facets = layout.facets(matrix, "model", "arm")
     return _section(
         "repositories",
@@ -162,16 +161,15 @@ def cells(
     # Where not all fit, every label keeps some rows; else the ceiling would have none.
     spare = labels.groupby(labels).cumcount() >= _MOST_NAMED
     kept = _within(found.loc[spare.sort_values(kind="stable").index], CELL_BYTES).index
-    shown = _linked(found[found.index.isin(kept)], links)
+    shown = linked(found[found.index.isin(kept)], links)
     listed = Counter(" ".join(labels[kept]).split())
     options = {
         name: f"{name} ({count:,}{f'; {listed[name]:,} listed' if listed[name] < count else ''})"
         for name, count in sorted(Counter(" ".join(labels).split()).items())
     }
     tags, facets = layout.facets(shown, "model", "arm", "category", "metric")
-    shown["note"] = (shown.category.fillna("") + np.where(shown.burned, ", burned", "")).str.strip(
-        ", "
-    )
+    notes = shown.category.fillna("") + np.where(shown.burned, ", burned", "")
+    shown["note"] = notes.str.strip(", ")
     tags = labels[shown.index] + tags
     return _section("cells", result, shown=shown, tags=list(tags), options=options, facets=facets)
 
@@ -181,12 +179,9 @@ def weak_spots(
 ) -> Section:
     """The cells that regressed or could not tell the arms apart, among those `found`."""
     found = result.cells if found is None else found
-    kinds = {
-        "regressed": found.uplift < 0,
-        **{name: found.label == name for name in _WEAK},
-    }
+    kinds = {"regressed": found.uplift < 0} | {name: found.label == name for name in _WEAK}
     lists = {
-        name: (int(fits.sum()), _linked(found[fits].sort_values("uplift").head(_MOST_NAMED), links))
+        name: (int(fits.sum()), linked(found[fits].sort_values("uplift").head(_MOST_NAMED), links))
         for name, fits in kinds.items()
         if fits.any()
     }
@@ -270,16 +265,6 @@ def _within(frame: pd.DataFrame, room: int) -> pd.DataFrame:
     names = first.filter(["task", "model", "arm", "category"]).fillna("")
     sizes = names.map(lambda name: len(escape(name[:300]).encode())).sum(axis=1) + markup
     return first[sizes.cumsum() <= room]
-
-
-def _linked(frame: pd.DataFrame, links: Anchors | None) -> pd.DataFrame:
-    """With a `link` column: the task's name as HTML, leading to its answers if they are shown."""
-    html = []
-    for row in records(frame[["model", "task"]]):
-        name = escape(shortened(row["task"], 80))
-        anchor = (links or {}).get((row["model"], row["task"]))
-        html.append(f'<a href="#{anchor}">{name}</a>' if anchor else str(name))
-    return frame.assign(link=html)
 
 
 def _settings(settings: Any) -> str | None:

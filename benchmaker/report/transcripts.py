@@ -12,7 +12,7 @@ from markupsafe import Markup, escape
 
 from benchmaker import figures, table
 from benchmaker.analysis import Result
-from benchmaker.analysis.checks import checks_in as checks_in
+from benchmaker.analysis.checks import checks_in
 from benchmaker.report.layout import Section, facets, section, template
 from benchmaker.table.records import records
 from benchmaker.table.work import calls_in, files_in
@@ -149,10 +149,6 @@ def _coloured(diff: str) -> Markup:
     return Markup(_CHANGED_LINES.sub(marked, str(escape(diff))))
 
 
-def _work(row: dict[str, Any]) -> dict[str, Any]:
-    return {"files": files_in(row["files_made"]), "calls": calls_in(row["calls_made"])}
-
-
 def _task(rows: list[dict[str, Any]], votes: list[dict[str, Any]], baseline: str) -> dict[str, Any]:
     arms = [_arm(name, list(of_arm), votes) for name, of_arm in groupby(rows, itemgetter("arm"))]
     arms.sort(key=lambda arm: arm["name"] != baseline)
@@ -185,7 +181,8 @@ def _arm(name: str, rows: list[dict[str, Any]], votes: list[dict[str, Any]]) -> 
             "took": [(row["repeat"], row["took"]) for row in same[:MAX_REPLIES] if row["took"]],
             "diff": same[0]["diff"] and _coloured(same[0]["diff"]),
             **_checks(same[0]["checks"]),
-            **_work(same[0]),
+            "files": files_in(same[0]["files_made"]),
+            "calls": calls_in(same[0]["calls_made"]),
         }
         for same in list(alike.values())[:MAX_REPLIES]
     ]

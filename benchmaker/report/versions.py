@@ -6,16 +6,14 @@ from pathlib import Path
 from typing import Any
 
 import pandas as pd
-from markupsafe import escape
 
 from benchmaker.analysis.caveat import as_json
 from benchmaker.analysis.versions import Versions
 from benchmaker.report import files, layout, ranking
 from benchmaker.report.changed import what_changed
-from benchmaker.report.layout import Section, section
+from benchmaker.report.layout import Anchors, Section, section
 from benchmaker.report.scrubbing import scrub
 from benchmaker.table.records import records
-from benchmaker.words import shortened
 
 Texts = Mapping[str, Mapping[str, str] | None]  # each version's files; None where none were kept
 
@@ -48,7 +46,7 @@ def ranks(versions: Versions, rows: pd.DataFrame | None = None) -> Section:
 def steps(
     versions: Versions,
     texts: Texts,
-    links: Mapping[tuple[str, str], str] | None = None,
+    links: Anchors | None = None,
     moved: pd.DataFrame | None = None,
 ) -> Section:
     """For each version: the tasks that it fixed or broke, what it does otherwise, and its diff."""
@@ -80,14 +78,10 @@ def steps(
     return Section("".join(parts))
 
 
-def _tasks(
-    tasks: pd.DataFrame, earlier: str, later: str, links: Mapping[tuple[str, str], str] | None
-) -> dict[str, Any]:
+def _tasks(tasks: pd.DataFrame, earlier: str, later: str, links: Anchors | None) -> dict[str, Any]:
     notable = tasks.state.isin(["fixed", "broke"]) | tasks.beyond_chance
-    rows = tasks.assign(
-        link=[_link(row, links or {}) for row in records(tasks)],
-        sure=tasks.beyond_chance.map({True: "yes"}),
-    ).sort_values("beyond_chance", ascending=False, kind="stable")
+    rows = layout.linked(tasks, links).assign(sure=tasks.beyond_chance.map({True: "yes"}))
+    rows = rows.sort_values("beyond_chance", ascending=False, kind="stable")
     columns = [
         ("Task", "{link:html}"),
         ("Model?", "{model}"),
@@ -109,20 +103,11 @@ def _tasks(
     }
 
 
-def _link(row: dict[str, Any], links: Mapping[tuple[str, str], str]) -> str:
-    name, anchor = escape(shortened(row["task"], 80)), links.get((row["model"], row["task"]))
-    return f'<a href="#{anchor}">{name}</a>' if anchor else str(name)
-
-
 def _diff(old: Mapping[str, str], new: Mapping[str, str]) -> Iterator[tuple[str, str]]:
     """Each line, with the class that it is shown in."""
     for path in sorted(old.keys() | new.keys(), key=lambda path: (path != "SKILL.md", path)):
         before, after = (scrub(each.get(path, "")).splitlines() for each in (old, new))
         if lines := list(difflib.unified_diff(before, after, lineterm="", n=2))[2:]:
-            yield (
-                "file",
-                path
-                + (" (new)" if path not in old else "")
-                + (" (removed)" if path not in new else ""),
-            )
+            state = " (new)" if path not in old else " (removed)" if path not in new else ""
+            yield "file", path + state
             yield from (({"+": "good", "-": "bad"}.get(line[0], ""), line) for line in lines)

@@ -24,10 +24,8 @@ KINDS = ("full run", "partial run", "run without a verdict", "smoke run", "dry r
 INTRODUCTION, SETTINGS = "introduction.md", "site.json"
 FORMAT = 2
 _KEPT = ("simulated", "smallest_effect", "sentences", "caveats", "caveat_kinds")
-_QUESTIONS = {
-    "on these tasks": "fixed_",
-    "on other tasks like them": "",
-}  # and their columns' start
+# Each question, and how its columns start.
+_QUESTIONS = {"on these tasks": "fixed_", "on other tasks like them": ""}
 _NAMES = ["model", "task", "arm"]
 _SPLIT = ["task_identity", "split", "held_out_since"]
 _FIGURES = ["repeat", "score", "cost_usd", "seconds"]

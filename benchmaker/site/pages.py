@@ -120,9 +120,8 @@ def _overview(slug: str, history: History) -> Iterator[dict[str, Any]]:
     for row in overview.rows_of(lead.entry["name"], link, summary, lead.entry["kind"]):
         if (row["model"], row["arm"].removesuffix(" (judged)")) in fell:
             row["reason"] += " It has fallen behind an earlier run."
-            row["decision"] = (
-                row["decision"] if row["decision"] in ("drop", "not needed") else "fix"
-            )
+            if row["decision"] not in ("drop", "not needed"):
+                row["decision"] = "fix"
         if claim and claim.tone:
             row["reason"] += f" {claim.text}"
         yield row
@@ -146,10 +145,10 @@ def _write_summaries(folder: Path, run: Saved, history: History, url: str) -> No
     report = f"{run.folder.name}/report.html"
     if url:
         report, back = f"{url}/{home.name}/{report}", f"{url}/{home.name}/index.html"
+    elif folder == home:
+        back = "index.html"
     else:
-        report, back = (
-            (report, "index.html") if folder == home else ("report.html", "../index.html")
-        )
+        report, back = "report.html", "../index.html"
     claim = outcome(run)
     notes = [claim.text, *regressions] if claim and claim.tone else regressions
     links = {"Full report": report, "History": back}

@@ -233,9 +233,8 @@ def _imported_dates(entry: Entry, run: Path, earlier: Entry, others: list[Entry]
     if earlier and others:
         lead = entries.leading(others)
         overwritten = lead.get("places") in (entry["places"], None)
-        if overwritten and entries.when(earlier) < entries.when(lead) < entries.when(
-            {"date": date}
-        ):
+        is_between = entries.when(earlier) < entries.when(lead) < datetime.fromisoformat(date)
+        if overwritten and is_between:
             found["restored"] = date
     return found
 

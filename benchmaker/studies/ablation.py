@@ -48,13 +48,12 @@ class Ablation(Uplift):
     def gate(self, folder: Path, demands: Demands) -> tuple[list[Finding], list[str]]:
         """With no demand, the trim must be confirmed: it is not meant to beat the whole."""
         found, fresh = findings.read(folder), analysed(folder)
+        caveats: list[str] = list(found.caveats(fresh))
         if demands.given():
-            return super().gate(folder, demands)[0], list(found.caveats(fresh))
-        outcome, faults = found.outcome(fresh), list(faults_of(fresh, "The run"))
-        met = [Finding(False, fault) for fault in faults]
-        return met or [Finding(outcome["confirmed"], outcome["sentence"])], list(
-            found.caveats(fresh)
-        )
+            return super().gate(folder, demands)[0], caveats
+        outcome = found.outcome(fresh)
+        faults = [Finding(False, fault) for fault in faults_of(fresh, "The run")]
+        return faults or [Finding(outcome["confirmed"], outcome["sentence"])], caveats
 
     def series(self, entry: Summary) -> list[dict[str, Any]]:
         return []  # each ablation trims anew, so `trimmed` is no arm with a history

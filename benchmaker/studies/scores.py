@@ -76,6 +76,8 @@ def tasks(trials: "pd.DataFrame") -> "Section":
 
 
 def _by_model(trials: "pd.DataFrame") -> Iterator[str]:
+    from benchmaker.evidence.findings import some
+
     for model, all_trials in trials.groupby("model", sort=False):
         if (scored := all_trials[all_trials.score.notna()]).empty:
             yield f"{model}: no trial is scored."
@@ -84,5 +86,4 @@ def _by_model(trials: "pd.DataFrame") -> Iterator[str]:
         passed = f"{len(scored) - len(failed):,} of {counted(len(scored), 'trial')} passed"
         yield f"{model}: {passed}, with a mean score of {scored.score.mean():.0%}."
         if len(names := failed.task[~failed.concealed.fillna(False)].unique()):
-            more = f" and {len(names) - _SHOWN:,} more" if len(names) > _SHOWN else ""
-            yield f"  Failed: {', '.join(names[:_SHOWN])}{more}."
+            yield f"  Failed: {some(names, _SHOWN)}."

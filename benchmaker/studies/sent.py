@@ -4,6 +4,7 @@ from collections import defaultdict
 from collections.abc import Collection, Iterator
 
 from benchmaker.errors import BadInput, suggestion
+from benchmaker.evidence.findings import some
 from benchmaker.runner.conversation import messages_of
 from benchmaker.runner.preview import tokens_in
 from benchmaker.spec.arm import SKILL_FOLDER, Arm
@@ -166,5 +167,4 @@ def _sized(tree: Tree) -> str:
 
 
 def _names(names: Collection[str]) -> str:
-    more = f" and {len(names) - _NAMED:,} more" if len(names) > _NAMED else ""
-    return ", ".join(list(names)[:_NAMED]) + more
+    return some(names, _NAMED)

@@ -79,7 +79,7 @@ class Study:
 
     def in_words(self, summary: Summary, folder: Path) -> Iterator[str]:
         """What the terminal says of the result, after the caveats."""
-        yield from summary["sentences"]
+        yield from self.told(summary)
 
     def shortfall(self, folder: Path) -> "Shortfall | None":
         from benchmaker.runner.progress import left_to_do
@@ -212,9 +212,15 @@ def _stopped(
     study: Study, folder: Path, choices: Choices, stop: BaseException, status: int
 ) -> Report:
     notify(str(stop) or "Interrupted.")
-    if _report_so_far(study, folder, choices):
-        return _with_status(study, folder, status)
-    return Report(lines=[], status=status, folder=folder, summary={})
+    no_report = Report(lines=[], status=status, folder=folder, summary={})
+    if not any((run / "ledger.sqlite").exists() for run in study.runs_in(folder)):
+        return no_report
+    notify("Reporting on what is done so far; Ctrl-C skips this.")
+    try:
+        write_report(study, study.showing(folder), folder, choices)
+    except (BadInput, KeyboardInterrupt):
+        return no_report
+    return _with_status(study, folder, status)
 
 
 @cache
@@ -251,17 +257,6 @@ def _with_status(study: Study, folder: Path, status: int) -> Report:
     if not left:
         return replace(report, status=status)
     return replace(report, status=status or INCOMPLETE, warning=f"Incomplete: {left.in_words()}")
-
-
-def _report_so_far(study: Study, folder: Path, choices: Choices) -> bool:
-    if not any((run / "ledger.sqlite").exists() for run in study.runs_in(folder)):
-        return False
-    notify("Reporting on what is done so far; Ctrl-C skips this.")
-    try:
-        write_report(study, study.showing(folder), folder, choices)
-    except (BadInput, KeyboardInterrupt):
-        return False
-    return True
 
 
 def report_again(folder: Path, choices: Choices) -> Report:

@@ -1,6 +1,6 @@
 """A trigger test: whether skills fire on the requests that call for them, and on no others."""
 
-from collections.abc import Iterator, Mapping
+from collections.abc import Mapping
 from pathlib import Path
 from typing import Any
 
@@ -28,9 +28,6 @@ class Triggers(Study):
 
     def showing(self, folder: Path) -> dict[str, Any]:
         return {"saved": str(folder.absolute())}
-
-    def in_words(self, summary: Summary, folder: Path) -> Iterator[str]:
-        yield from self.told(summary)
 
     def gate(self, folder: Path, demands: Demands) -> tuple[list[Finding], list[str]]:
         run = tables.read(folder)

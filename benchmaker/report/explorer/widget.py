@@ -13,7 +13,7 @@ from benchmaker.analysis import Result
 from benchmaker.errors import BadInput
 from benchmaker.report.explorer import selection
 from benchmaker.report.explorer.selection import CELL, FILTERS, Choice
-from benchmaker.report.layout import template
+from benchmaker.report.layout import as_text, template
 from benchmaker.resources import TEMPLATES
 from benchmaker.words import counted, printable, shortened
 
@@ -68,9 +68,8 @@ def _aligned(rows: pd.DataFrame, columns: Columns) -> list[str]:
         write = figures.NUMBERS.get(kind, _name)
         values = rows.get(name, ())
         texts = [heading, *("–" if pd.isna(value) else write(value) for value in values)]
-        width = max(map(len, texts))
-        written.append([text.rjust(width) if kind else text.ljust(width) for text in texts])
-    return ["  ".join(line) for line in zip(*written, strict=True)]
+        written.append((texts, bool(kind)))
+    return as_text(written)
 
 
 def _name(value: object) -> str:
