@@ -1,6 +1,6 @@
 """How each kind of figure is written, in pages, plots and Markdown alike."""
 
-from collections.abc import Callable, Iterable
+from collections.abc import Callable
 from typing import Any
 
 from benchmaker import words
@@ -30,13 +30,6 @@ def marked(label: str) -> str:
 
 def points(share: float) -> str:
     return words.points(share).replace("-", "−")
-
-
-def some(names: Iterable[str], most: int) -> str:
-    """The first few names, and how many more there are."""
-    names = list(names)
-    first = ", ".join(names[:most])
-    return f"{first} and {len(names) - most:,} more" if len(names) > most else first
 
 
 def _number(value: float) -> str:

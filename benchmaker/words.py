@@ -1,6 +1,7 @@
 """How counts, figures and names are put in a sentence. It is light, so any part may use it."""
 
 import re
+from collections.abc import Iterable
 from decimal import Decimal
 from typing import Any
 
@@ -24,6 +25,13 @@ def listed(given: Any) -> list[Any]:
     if isinstance(given, list | tuple | set):
         return list(given)
     return [] if given is None else [given]
+
+
+def some(names: Iterable[str], most: int = 5) -> str:
+    """The first few names, and how many more there are."""
+    names = list(names)
+    first = ", ".join(names[:most])
+    return f"{first} and {len(names) - most:,} more" if len(names) > most else first
 
 
 def points(share: float) -> str:

@@ -16,10 +16,9 @@ from benchmaker.analysis.judging import FEWEST_VOTES
 from benchmaker.analysis.pairing import Pairing
 from benchmaker.analysis.rows import stacked
 from benchmaker.analysis.verdicts import DIFFERS, at_ceiling, at_floor
-from benchmaker.figures import some
 from benchmaker.table.records import tuples
 from benchmaker.table.trials import NOTHING_PLANTED, SCORED, UNSCORED
-from benchmaker.words import by_metric, counted, on_model, points
+from benchmaker.words import by_metric, counted, on_model, points, some
 
 if TYPE_CHECKING:
     from benchmaker.analysis.result import Result

@@ -10,8 +10,7 @@ from benchmaker.analysis import steps
 from benchmaker.analysis.caveat import Caveat
 from benchmaker.analysis.study import find_baseline
 from benchmaker.errors import BadInput, suggestion
-from benchmaker.figures import some
-from benchmaker.words import counted
+from benchmaker.words import counted, some
 
 _MOST_NAMED = 8
 _OF_ONE_RUN = ["is_baseline", "without_panel", "placebo_of", "run_trials", *table.JUDGED]

@@ -32,9 +32,8 @@ from benchmaker.analysis.pairing import Pairing, weighted_mean, with_scaled_weig
 from benchmaker.analysis.result import Result
 from benchmaker.analysis.study import Study
 from benchmaker.analysis.verdicts import DIFFERS
-from benchmaker.figures import some
 from benchmaker.table.records import tuples
-from benchmaker.words import counted, on_model, points, shortened
+from benchmaker.words import counted, on_model, points, shortened, some
 
 _MOST_NAMED = 8
 _NO_BASIS = "there is no verdict, as no task is left that the skill was not shaped on"

@@ -4,11 +4,11 @@ from datetime import UTC, datetime
 from pathlib import Path
 
 from benchmaker.errors import BadInput, suggestion
-from benchmaker.evidence.findings import some
 from benchmaker.evidence.gates import power
 from benchmaker.evidence.recorded import RecordedBenchmark
 from benchmaker.evidence.records import STAGES, Freeze, Pilots, Repair, Reviews, Stage
 from benchmaker.spec.benchmark import Benchmark
+from benchmaker.words import some
 
 
 def next_freeze(

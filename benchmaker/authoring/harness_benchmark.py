@@ -10,7 +10,6 @@ from benchmaker.authoring.package import as_yaml
 from benchmaker.authoring.scaffold import as_listed
 from benchmaker.defaults import MINED_COMMITS
 from benchmaker.errors import BadInput
-from benchmaker.evidence.findings import some
 from benchmaker.repos.commits import files_at
 from benchmaker.repos.mining import rules
 from benchmaker.repos.mining.history import checkout_at, last_changed, last_commits
@@ -20,7 +19,7 @@ from benchmaker.spec.harness import harness_files
 from benchmaker.spec.model import Model
 from benchmaker.spec.repo import is_instruction
 from benchmaker.spec.tree import Tree
-from benchmaker.words import counted
+from benchmaker.words import counted, some
 
 REPEATS = 3
 STARTER = "harness"  # the folder, for a repository that has no instruction file yet

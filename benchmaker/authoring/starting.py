@@ -12,12 +12,11 @@ from benchmaker.authoring.examples import read_examples
 from benchmaker.authoring.scaffold import Site
 from benchmaker.defaults import ALLOWANCE, DRAFTS, PATIENCE
 from benchmaker.errors import BadInput
-from benchmaker.evidence.findings import some
 from benchmaker.outcome import FAILED, INCOMPLETE, Outcome, notify
 from benchmaker.spec.benchmark import Benchmark, read_benchmark
 from benchmaker.spec.model import Model
 from benchmaker.spec.reading import read_yaml
-from benchmaker.words import counted, listed
+from benchmaker.words import counted, listed, some
 
 
 @dataclass

@@ -3,11 +3,10 @@
 from collections.abc import Iterator, Sequence
 
 from benchmaker.branch.measuring import Finding
-from benchmaker.figures import some
 from benchmaker.outcome import FAILED, OK
 from benchmaker.report import markdown
 from benchmaker.report.scrubbing import scrub
-from benchmaker.words import by_metric, counted, dollars, printable, shortened
+from benchmaker.words import by_metric, counted, dollars, printable, shortened, some
 
 _WORDS = {"inconclusive": "not settled", "withheld": "no verdict", "mixed": "worse in part"}
 _WHAT = {"triggers": "triggers", "new tasks": "new tasks", "new skill": "against the baseline"}

@@ -5,6 +5,7 @@ from typing import Annotated
 from benchmaker.commands.check import findings_in_words
 from benchmaker.options import BenchmarkPath, Option
 from benchmaker.outcome import FAILED, Outcome
+from benchmaker.words import some
 
 
 class Frozen(Outcome):
@@ -26,7 +27,6 @@ def freeze(
     """Lock the tasks, keys, metrics and weights. After a review, this makes the one repair."""
     from benchmaker.authoring.freeze import next_freeze, power_of, save
     from benchmaker.evidence.check import check_if_due
-    from benchmaker.evidence.findings import some
     from benchmaker.written import read_recorded
 
     recorded = read_recorded(benchmark)

@@ -21,7 +21,7 @@ from benchmaker.options import (
     targets,
 )
 from benchmaker.outcome import BAD_INPUT, Outcome, worst
-from benchmaker.words import listed
+from benchmaker.words import listed, some
 
 if TYPE_CHECKING:
     from benchmaker.authoring import scaffold
@@ -137,14 +137,13 @@ def _start_each(
 ) -> Started:
     """Running it again adds the skills that are new, and drafts only for those with no tasks."""
     from benchmaker.authoring import scaffold, starting
-    from benchmaker.evidence.findings import some
     from benchmaker.importers.plugin_evals.case import manifest_of
     from benchmaker.spec.skill import skills_among
     from benchmaker.spec.validation import Problems
 
     skills = [*skills_among(paths), *filter(manifest_of, paths)]
     others = [path for path in paths if path not in skills and path.exists()]
-    lines = [f"Passed over, as no skill: {some(list(map(str, others)))}."] if others else []
+    lines = [f"Passed over, as no skill: {some(map(str, others))}."] if others else []
     folders: dict[Path, Path] = {}
     sites: list[scaffold.Site] = []
     statuses, problems = [], Problems()

@@ -21,7 +21,7 @@ from benchmaker.options import (
     refuse_outside,
 )
 from benchmaker.outcome import FAILED, INCOMPLETE, OK, Outcome, already_done
-from benchmaker.words import counted
+from benchmaker.words import counted, some
 
 if TYPE_CHECKING:
     import pandas as pd
@@ -209,7 +209,6 @@ def _funnel(commits: int, records: "list[Record]") -> Iterator[str]:
 
 
 def _about(tasks: "list[Record]", written: date | None, given: "BenchmarkFile") -> Iterator[str]:
-    from benchmaker.evidence.findings import some
     from benchmaker.repos.mining.miner import groups_of
     from benchmaker.studies.dry_run import detectable_uplift
 

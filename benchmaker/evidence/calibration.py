@@ -11,7 +11,6 @@ from benchmaker import table
 from benchmaker.analysis import Agreement, agreement
 from benchmaker.errors import BadInput
 from benchmaker.evidence import votes
-from benchmaker.evidence.findings import some
 from benchmaker.evidence.stages import add_evidence
 from benchmaker.evidence.votes import PAIR, Vote, Votes
 from benchmaker.importers.options import Options
@@ -21,6 +20,7 @@ from benchmaker.runner.export import read_trials
 from benchmaker.runner.ledger import Ledger, reading
 from benchmaker.spec.identity import identity
 from benchmaker.table.concealing import is_concealed
+from benchmaker.words import some
 
 _TIES = {"tie", "tied", "draw", "equal", "same", "both", "neither", "="}
 _COLUMNS = {"pair": "pair", "pairid": "pair", "vote": "vote", "human": "vote", "winner": "vote"}

@@ -7,7 +7,7 @@ from itertools import chain
 
 from benchmaker.errors import BadInput
 from benchmaker.evidence.controls import graders_of, kinds_of, try_graders
-from benchmaker.evidence.findings import Finding, named, remarks_on, some
+from benchmaker.evidence.findings import Finding, named, remarks_on
 from benchmaker.evidence.leaks import (
     leaks_in_arms,
     leaks_in_fields,
@@ -21,7 +21,7 @@ from benchmaker.runner.background import run_to_end
 from benchmaker.spec.benchmark import Benchmark
 from benchmaker.spec.reading import read_yaml
 from benchmaker.spec.task import Task
-from benchmaker.words import counted
+from benchmaker.words import counted, some
 
 # Finds tasks that are nearly the same, and so count one problem twice.
 

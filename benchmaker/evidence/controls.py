@@ -6,7 +6,7 @@ from collections.abc import Iterator, Sequence
 from dataclasses import replace
 from typing import NamedTuple
 
-from benchmaker.evidence.findings import Finding, some
+from benchmaker.evidence.findings import Finding
 from benchmaker.grading.grader import (
     VALID,
     Ask,
@@ -24,6 +24,7 @@ from benchmaker.spec.benchmark import Benchmark
 from benchmaker.spec.identity import identity
 from benchmaker.spec.task import Task
 from benchmaker.subjects.base import Answer
+from benchmaker.words import some
 
 ROUNDING = 0.0051  # a declared 0.67 is two thirds
 

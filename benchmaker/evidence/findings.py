@@ -7,7 +7,7 @@ from typing import NamedTuple
 from benchmaker.errors import BadInput, suggestion
 from benchmaker.spec.benchmark import Benchmark
 from benchmaker.spec.task import Task
-from benchmaker.words import counted
+from benchmaker.words import counted, some
 
 
 class Finding(NamedTuple):
@@ -34,11 +34,6 @@ def remarks_on(tasks: Iterable[Task]) -> Iterator[str]:
             where[remark].append(task.id)
     for remark, names in where.items():
         yield f"In {counted(len(names), 'task')} ({some(names, 3)}): {remark}"
-
-
-def some(names: Collection[str], shown: int = 5) -> str:
-    first = ", ".join(list(names)[:shown])
-    return f"{first} and {len(names) - shown:,} more" if len(names) > shown else first
 
 
 def clipped(text: str, limit: int) -> str:

@@ -4,10 +4,9 @@ from collections.abc import Iterator
 from typing import NamedTuple
 
 from benchmaker.evidence.check import lacking
-from benchmaker.evidence.findings import some
 from benchmaker.evidence.recorded import RecordedBenchmark
 from benchmaker.evidence.records import STAGES, Issue
-from benchmaker.words import counted
+from benchmaker.words import counted, some
 
 PROTOTYPE, PILOT, SUITE = STAGES
 _LISTED = 50  # findings in a report

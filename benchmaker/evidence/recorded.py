@@ -11,7 +11,7 @@ from pydantic import Field
 
 from benchmaker.errors import BadInput
 from benchmaker.evidence.controls import controls_identity, graders_of
-from benchmaker.evidence.findings import named, some
+from benchmaker.evidence.findings import named
 from benchmaker.evidence.records import (
     Design,
     Freeze,
@@ -32,6 +32,7 @@ from benchmaker.runner.versions import home_of
 from benchmaker.spec.benchmark import Benchmark
 from benchmaker.spec.identity import identity
 from benchmaker.spec.task import Task
+from benchmaker.words import some
 
 # Which tasks' results were seen before each version of the skill existed.
 

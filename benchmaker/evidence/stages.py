@@ -9,12 +9,11 @@ import pandas as pd
 from benchmaker import table
 from benchmaker.analysis import parts
 from benchmaker.evidence import votes
-from benchmaker.evidence.findings import some
 from benchmaker.evidence.gates import PILOT, SUITE, Gate, gate, power
 from benchmaker.evidence.records import STAGES
 from benchmaker.evidence.snapshot import saved
 from benchmaker.runner.ledger import reading
-from benchmaker.words import counted
+from benchmaker.words import counted, some
 
 CEILING = 0.9
 
@@ -111,7 +110,7 @@ def _gates(trials: pd.DataFrame, snapshot: Snapshot) -> Iterator[Gate]:
     held_out = held_out.drop_duplicates("task")
     burned = held_out.burned.fillna(True)  # unknown is not fresh
     yield _power(held_out[~burned], snapshot, trials.arm.nunique() - 1)
-    fault = f"Burned: {some(list(held_out.task[burned]))}." if burned.any() else None
+    fault = f"Burned: {some(held_out.task[burned])}." if burned.any() else None
     fault = fault if len(held_out) else "No task has `split: held-out`."
     yield gate(
         SUITE,

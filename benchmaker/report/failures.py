@@ -9,9 +9,8 @@ import pandas as pd
 from benchmaker import table
 from benchmaker.analysis.checks import checks
 from benchmaker.analysis.endings import ending_of
-from benchmaker.evidence.findings import some
 from benchmaker.table.records import records
-from benchmaker.words import by_metric, counted, on_model, shortened
+from benchmaker.words import by_metric, counted, on_model, shortened, some
 
 MOST_GROUPS = 20  # of each arm, in words
 _MOST_TASKS = 8

@@ -9,10 +9,9 @@ from benchmaker import analysis, table
 from benchmaker.analysis import Result, parts, placebos, sentences, steps
 from benchmaker.analysis.power import MOST_REPEATS, detectable
 from benchmaker.errors import BadInput, suggestion
-from benchmaker.evidence.findings import some
 from benchmaker.options import Demands
 from benchmaker.report import privacy
-from benchmaker.words import by_metric, counted, on_model, points, with_interval
+from benchmaker.words import by_metric, counted, on_model, points, some, with_interval
 
 _MOST_NAMED = 12
 

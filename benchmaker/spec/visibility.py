@@ -12,7 +12,7 @@ from pathlib import Path
 from typing import TYPE_CHECKING
 
 from benchmaker.spec.tree import Origin, Tree, read_tree
-from benchmaker.words import counted
+from benchmaker.words import counted, some
 
 if TYPE_CHECKING:
     from benchmaker.spec.task import Task
@@ -159,6 +159,4 @@ def _without(task: "Task", hidden: Collection[str]) -> "Task":
 def _in_words(left_out: Mapping[str, Mapping[str, set[str]]]) -> Iterator[str]:
     for why, files in left_out.items():
         tasks = counted(len(set().union(*files.values())), "task")
-        more = f" and {len(files) - _NAMED:,} more" if len(files) > _NAMED else ""
-        names = ", ".join(sorted(files)[:_NAMED])
-        yield f"Some files are left out of {tasks}, {why}: {names}{more}."
+        yield f"Some files are left out of {tasks}, {why}: {some(sorted(files), _NAMED)}."

@@ -9,7 +9,7 @@ from benchmaker.report import files
 from benchmaker.resources import NOTEBOOKS
 from benchmaker.studies import uplift
 from benchmaker.studies.study import Study, Summary
-from benchmaker.words import counted
+from benchmaker.words import counted, some
 
 if TYPE_CHECKING:
     import pandas as pd
@@ -76,7 +76,6 @@ def tasks(trials: "pd.DataFrame") -> "Section":
 
 
 def _by_model(trials: "pd.DataFrame") -> Iterator[str]:
-    from benchmaker.evidence.findings import some
 
     for model, all_trials in trials.groupby("model", sort=False):
         if (scored := all_trials[all_trials.score.notna()]).empty:

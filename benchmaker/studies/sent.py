@@ -4,7 +4,6 @@ from collections import defaultdict
 from collections.abc import Collection, Iterator
 
 from benchmaker.errors import BadInput, suggestion
-from benchmaker.evidence.findings import some
 from benchmaker.runner.conversation import messages_of
 from benchmaker.runner.preview import tokens_in
 from benchmaker.spec.arm import SKILL_FOLDER, Arm
@@ -14,7 +13,7 @@ from benchmaker.spec.model import Model
 from benchmaker.spec.skill import Skill
 from benchmaker.spec.task import Task
 from benchmaker.spec.tree import Tree
-from benchmaker.words import counted, shortened
+from benchmaker.words import counted, shortened, some
 
 LONG = 20_000  # tokens
 _WITHHELD = "left out, as it could hold answers or keys"

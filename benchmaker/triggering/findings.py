@@ -13,13 +13,12 @@ from benchmaker.analysis import Result
 from benchmaker.analysis.caveat import Caveat, as_json
 from benchmaker.analysis.caveats import of_trials
 from benchmaker.defaults import SMALLEST_EFFECT
-from benchmaker.figures import some
 from benchmaker.report import files
 from benchmaker.table.records import records
 from benchmaker.triggering import figures
 from benchmaker.triggering.figures import NONE, VERSION
 from benchmaker.triggering.tables import CSV, KEY, TriggerRun
-from benchmaker.words import counted, shortened
+from benchmaker.words import counted, shortened, some
 
 _MOST_NAMED = 5
 # What an ordinary comparison would warn of, and here is the very thing that is measured.
