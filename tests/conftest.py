@@ -1,16 +1,24 @@
+import os
 import signal
 
 import pytest
 
 from benchmaker.report import shared_kernel
 from benchmaker.startup import hasten
-from tests.inline import WarmKernel
 from tests.mock_server import MockServer
 from tests.scenario import PRICES, skill_helps
+from tests.support import ROOT
 
 hasten()
+os.environ["PYTHONPATH"] = str(ROOT / "tests/left_out")
+os.environ["OPENBLAS_NUM_THREADS"] = "1"  # the tests' workers already take every core
 # A shell's background job ignores Ctrl-C, and so would the commands that tests interrupt.
 signal.signal(signal.SIGINT, signal.default_int_handler)
+
+
+def pytest_xdist_auto_num_workers():
+    """One more than there are cores, as many tests wait for a timer."""
+    return os.cpu_count() + 1
 
 
 @pytest.fixture(scope="session", autouse=True)
@@ -31,6 +39,8 @@ def own_cache(tmp_path_factory):
 
 @pytest.fixture(scope="session", autouse=True)
 def warm_kernel():
+    from tests.inline import WarmKernel  # which imports papermill, so only after `hasten`
+
     with WarmKernel() as kernel:
         shared_kernel.current.set(kernel)
         yield
@@ -46,6 +56,7 @@ def server():
 @pytest.fixture
 def quick_retries(monkeypatch):
     monkeypatch.setattr("benchmaker.runner.calls.FIRST_WAIT", 0.005)
+    monkeypatch.setattr("benchmaker.runner.pace.SHORTEST_SPELL", 0.2)
 
 
 @pytest.fixture

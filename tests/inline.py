@@ -13,7 +13,8 @@ from benchmaker.cli import app
 from benchmaker.report.shared_kernel import Shared
 
 _AS_IF_NEW = """%reset -f
-import os
+import gc, os
+gc.freeze()  # or each reset would search all that was ever imported, several times
 os.chdir({folder!r})
 own = {{name: os.environ[name] for name in ("BENCHMAKER_KERNEL", "IPYTHONDIR", "MPLBACKEND")}}
 os.environ.clear()
