@@ -79,7 +79,7 @@ def checks_in(text: str | None) -> list[dict[str, Any]]:
                 "name": str(check["name"]),
                 "score": float(check["score"]) if _is_counted(check) else None,
                 "critical": bool(check.get("critical")),
-                "detail": str(check.get("detail") or ""),
+                "detail": _detail_of(check),
                 "metric": "adherence" if check.get("metric") == "adherence" else "score",
             }
             for check in found
@@ -88,5 +88,10 @@ def checks_in(text: str | None) -> list[dict[str, Any]]:
         return []
 
 
+def _detail_of(check: dict[str, Any]) -> str:
+    detail = str(check.get("detail") or "")
+    return f"Not counted: {detail}" if check.get("set_aside") else detail
+
+
 def _is_counted(check: dict[str, Any]) -> bool:
-    return check.get("score") is not None and check.get("weight") != 0
+    return check.get("score") is not None and not check.get("set_aside")

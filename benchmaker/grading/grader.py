@@ -27,8 +27,9 @@ class Result(NamedTuple):
     critical: bool = False
     detail: str = ""  # may hold the answer key
     lenient: float | None = None  # with the form of the answer overlooked; None for a test
-    weight: float = 1  # 0 for a statement that the judge found to demand nothing
+    weight: float = 1
     metric: Metric = "score"
+    set_aside: bool = False  # the judge found that this statement demands nothing
 
 
 @dataclass(frozen=True)

@@ -206,7 +206,7 @@ class _Statements(NamedTuple):
                 finding = await self._finding(number, statement.text, replies, shown)
             detail, score = f"{statement.text} {finding.reason}"[:1000], float(finding.holds)
             if getattr(finding, "demands_nothing", False):
-                return Result(name, score, False, f"Not counted: {detail}", score, weight=0)
+                return Result(name, score, detail=detail, weight=0, set_aside=True)
             counted = statement.weight, statement.metric
             return Result(name, score, statement.critical, detail, score, *counted)
 

@@ -14,6 +14,7 @@ from benchmaker import table
 from benchmaker.errors import BadInput
 from benchmaker.runner.ledger import Ledger, reading
 from benchmaker.runner.ledger.results import TOKENS, Rows
+from benchmaker.runner.uncounted import without_uncounted
 from benchmaker.spec.model import is_greedy
 from benchmaker.subjects.base import served
 from benchmaker.table.copies import draws_by_source
@@ -82,7 +83,7 @@ def read_trials(
     if len(asked) > len({label for label, _ in asked}):
         frame["served_model"] = None  # the arms were meant to have different ones
     frame = frame.join(_keyed(tasks, "task"), on="task").join(arms, on=["model", "arm"])
-    frame = _without_idle_scores(frame)
+    frame = without_uncounted(frame)
     frame.loc[(frame.status == "not_launched") & frame.attempts.notna(), "status"] = "interrupted"
     earlier = set(ledger.get("tried", ())) - {one["skill_identity"] for one in conditions}
     tokens = frame[TOKENS].astype(float)
@@ -109,16 +110,6 @@ def read_trials(
     if compared.any():
         table.attach_judgments(trials, _judgments(ledger, trials[compared.astype(bool)]))
     return trials
-
-
-def _without_idle_scores(frame: pd.DataFrame) -> pd.DataFrame:
-    """A task has no score in any arm if the judge mostly found that it demands nothing."""
-    found = frame.pop("demands_nothing").astype(float)
-    if found.sum():
-        is_idle = found.groupby(frame.task).transform("mean") >= 0.5
-        frame.loc[is_idle, ["score", "lenient_score", "first_score", "critical_failure"]] = None
-        frame.loc[is_idle, ["judged_only", "demands_nothing"]] = True
-    return frame
 
 
 def _among(tasks: "pd.Series[str]", names: list[str] | None) -> "pd.Series[bool] | None":

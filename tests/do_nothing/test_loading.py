@@ -3,6 +3,8 @@
 import json
 import re
 
+import pytest
+
 import benchmaker
 from benchmaker.analysis.checks import checks_in
 from tests.mock_server import MockServer
@@ -20,7 +22,12 @@ def judges(call):
     return found | ({"demands_nothing": is_of_loading} if '"demands_nothing"' in asked else {})
 
 
-def run(folder, server, *demands, **options):
+def judges_unevenly(call):
+    """It gives the point to an answer that names its skill."""
+    return judges(call) | ({"demands_nothing": False} if "I used my" in call.said[0] else {})
+
+
+def run(folder, server, *demands, judges=judges, **options):
     """Two more evals ask only for the loading."""
     server.script = lambda call: "I used my skill. Hello." if SKILL in call.system else "Hello."
     listed = [demands] * 4 + [[LOADING]] * 2
@@ -34,11 +41,13 @@ def run(folder, server, *demands, **options):
         return benchmaker.run(path, folder / "run", **options)
 
 
-def test_it_counts_in_neither_arm(tmp_path, server):
-    trials = run(tmp_path, server, LOADING, "It is polite.", "It is in verse.")
+@pytest.mark.parametrize("judge", [judges, judges_unevenly])
+def test_it_counts_in_neither_arm(tmp_path, server, judge):
+    trials = run(tmp_path, server, LOADING, "It is polite.", "It is in verse.", judges=judge)
     scored = trials[trials.task < "4"]
     assert set(scored.score) == {0.5} and trials.score.count() == len(scored)
-    assert [check["score"] for check in checks_in(scored.checks.iloc[0])] == [None, 1, 0]
+    for checks in scored.checks:
+        assert [check["score"] for check in checks_in(checks)] == [None, 1, 0]
     result = benchmaker.uplift(trials)
     (found,) = result.comparisons.to_dict("records")
     assert (found["uplift"], found["tasks"]) == (0, 4) and found["fixed_verdict"] != "withheld"
@@ -52,6 +61,11 @@ def test_evals_that_demand_nothing_else_give_no_verdict(tmp_path, server):
     result = benchmaker.uplift(trials)
     assert set(result.comparisons.fixed_verdict) == {"withheld"}
     assert "leaves 6 tasks with no score" in " ".join(map(str, result.caveats))
+
+
+def test_a_call_that_voids_the_score_is_not_taken_for_one_that_is_set_aside():
+    voiding = {"name": "ping as expected", "score": 0, "critical": True, "weight": 0}
+    assert checks_in(json.dumps([voiding]))[0]["score"] == 0
 
 
 def test_a_dry_run_scores_every_statement(tmp_path, server):

@@ -4,7 +4,7 @@ import json
 from collections.abc import Iterable
 from typing import NamedTuple
 
-from benchmaker.grading.grader import Grade, Judgment
+from benchmaker.grading.grader import Grade, Judgment, Result
 from benchmaker.runner.ledger.schema import ANSWERED, SPARE, Table
 
 
@@ -15,6 +15,11 @@ class Score(NamedTuple):
     first_score: float | None
 
 
+def _as_saved(result: Result) -> dict[str, object]:
+    """Without the mark that few results have."""
+    return {name: v for name, v in result._asdict().items() if v or name != "set_aside"}
+
+
 class Scores(Table):
     def add(self, trial: int, revision: str, grade: Grade, first_score: float | None) -> None:
         self._run(
@@ -22,7 +27,7 @@ class Scores(Table):
             (
                 *(trial, revision, grade.score, grade.critical_failure, first_score),
                 *(grade.regressions, grade.security_findings, grade.tampered),
-                json.dumps([result._asdict() for result in grade.results]),
+                json.dumps([*map(_as_saved, grade.results)]),
             ),
         )
 
