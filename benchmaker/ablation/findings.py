@@ -84,7 +84,7 @@ class Findings:
             return effects.effects(seen, self.smallest_effect, level)
 
         found = labelled(trials.score)
-        if trials.score.notna().mean() < LEAST_COVERAGE:
+        if trials.score[~trials.demands_nothing.fillna(False)].notna().mean() < LEAST_COVERAGE:
             return found.assign(label="withheld")
         doubted = pd.Series(False, found.index)
         # A section can win by turning wrong answers into faults, which are then tried again. It

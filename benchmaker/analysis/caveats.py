@@ -113,15 +113,15 @@ def _origins(trials: pd.DataFrame) -> Iterator[Caveat]:
 
 
 def _not_counted(trials: pd.DataFrame) -> Iterator[Caveat]:
-    results = checks(trials)
-    if found := len(results[results.score.isna()].drop_duplicates(["task", "number"])):
-        idle = trials.task[trials.demands_nothing.fillna(False)].nunique()
-        left_out = f" That leaves {counted(idle, 'task')} with no score." if idle else ""
+    if checks(trials).score.isna().any():
         yield Caveat(
             "origin",
-            f"The judge found that {counted(found, 'statement')} demanded nothing of an answer, as "
-            f"one about loading the skill does. Those count in neither arm.{left_out}",
+            "The judge found that some statements demand nothing of an answer, as one about "
+            "loading the skill does. Those count in neither arm.",
         )
+    if idle := trials.task[trials.demands_nothing.fillna(False)].nunique():
+        said = f"There is no score for {counted(idle, 'task')} whose statements demand nothing."
+        yield Caveat("origin", f"{said} `benchmaker triggers` measures whether a skill is loaded.")
 
 
 def _copies(trials: pd.DataFrame) -> Iterator[Caveat]:

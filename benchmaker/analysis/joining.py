@@ -51,6 +51,8 @@ def join(
         trials = trials.assign(score=trials.judgment_preference, success=None, judged_only=False)
         said = "A version's score is the share of judged pairs it won against its baseline."
         notes.append(Caveat("judge", said))
+    elif trials.demands_nothing.fillna(False).all():
+        raise BadInput("No task has a score, as none of their statements demands anything.")
     elif trials.judged_only.any():
         trials = trials[~trials.judged_only.fillna(False)]
         said = "Tasks that get no score, as when a judge only compares answers, are left out."

@@ -50,7 +50,7 @@ def mean_of(results: Sequence[Result], attempted: bool | None = None) -> Grade:
     """Rules are among its results, and no part of its score."""
     job = [result for result in results if result.metric == "score"]
     weights = [result.weight for result in job]
-    score = fmean([one.score for one in job], weights if any(weights) else None) if job else 0
+    score = fmean([result.score for result in job], weights) if any(weights) else 0
     failed = any(result.critical and result.score < 1 for result in results)
     return Grade(score, results, failed, weight=sum(weights), attempted=attempted)
 
@@ -156,6 +156,7 @@ class Context:
     ask: Ask | None = None  # the benchmark's judge, for a grader that `asks_judge`
     judge: Model | None = None
     step: str = ""  # starts the name under which the ledger keeps each of the judge's replies
+    set_aside: frozenset[str] = frozenset()  # the statements that it found to demand nothing
     model: str = ""  # whose answer it is, for another tool's graders; a judge is never told
     arm: str = ""
     task: Task | None = None  # for a check, which does not know its own

@@ -1,12 +1,11 @@
 """A model as the grader: of statements about one answer, or of which of two is better."""
 
-from collections.abc import Sequence
+from collections.abc import Collection, Sequence
 from contextlib import suppress
 from dataclasses import dataclass, field
-from functools import cache
 from typing import Any, Literal, NamedTuple
 
-from pydantic import BaseModel, StrictBool, create_model
+from pydantic import BaseModel, StrictBool
 
 from benchmaker.errors import BadInput
 from benchmaker.grading.grader import (
@@ -149,11 +148,22 @@ class Finding(BaseModel):
     holds: StrictBool
 
 
-@cache
-def _finding_with(*flags: str) -> type[Finding]:
-    """The form of a verdict with these further answers, each false if it is left out."""
-    fields: dict[str, Any] = dict.fromkeys(flags, (StrictBool, False))
-    return create_model("Finding", __base__=Finding, **fields)
+class FindingInPart(Finding):
+    cannot_tell: StrictBool = False
+
+
+class Sorting(BaseModel):
+    reason: str = ""
+    demands_nothing: StrictBool = False
+
+
+async def demands_nothing(ask: Ask, step: str, statement: str) -> bool:
+    """Whether a statement of a skill's evals is only a note, or about loading the skill.
+
+    The judge sees no answer, so no arm can sway it.
+    """
+    found = await verdict(ask, step, Sorting, prompt("demand", statement=statement))
+    return found.demands_nothing
 
 
 class Judge(Grader):
@@ -168,7 +178,7 @@ class Judge(Grader):
     async def grade(self, answer: Answer, context: Context) -> Grade:
         assert context.ask
         judging = _Statements(context.ask, context.step, self.task, can_see_images(context.judge))
-        return await judging.grade(answer)
+        return await judging.grade(answer, context.set_aside)
 
 
 async def judge_statements(
@@ -184,7 +194,7 @@ class _Statements(NamedTuple):
     task: Task
     sees_images: bool
 
-    async def grade(self, answer: Answer) -> Grade:
+    async def grade(self, answer: Answer, set_aside: Collection[str] = ()) -> Grade:
         """Each alone. One that goes unjudged raises, so the rest are never renormalised."""
         statements, why = self.task.full_statements, did_nothing(answer)
         wanted = not why and not all(one.file for one in statements)
@@ -192,6 +202,8 @@ class _Statements(NamedTuple):
 
         async def judged(number: int, statement: Statement) -> Result:
             name = statement.label or f"statement {number + 1}"
+            if statement.text in set_aside:
+                return Result(name, 0, detail=statement.text[:1000], weight=0, set_aside=True)
             replies = answer.replies
             shown: Shown | None = work
             if statement.file and not why:
@@ -205,8 +217,6 @@ class _Statements(NamedTuple):
             else:
                 finding = await self._finding(number, statement.text, replies, shown)
             detail, score = f"{statement.text} {finding.reason}"[:1000], float(finding.holds)
-            if getattr(finding, "demands_nothing", False):
-                return Result(name, score, detail=detail, weight=0, set_aside=True)
             counted = statement.weight, statement.metric
             return Result(name, score, statement.critical, detail, score, *counted)
 
@@ -216,14 +226,13 @@ class _Statements(NamedTuple):
         asked, given = with_input_files(self.task, self.sees_images)
         (answers,), note = with_records((said, shown))
         text = prompt("statement", task=asked, answers=answers, statement=claim) + note
-        step, flags = f"{self.step}/{number}", []
-        if shown.withheld:
-            text, flags = text + _IN_PART, ["cannot_tell"]
+        step = f"{self.step}/{number}"
         if self.task.origin == "evals":
             step, text = f"{step}/eval", f"{text}\n\n{prompt('statement_of_eval')}"
-            flags.append("demands_nothing")
-        found = await verdict_on(self.ask, step, _finding_with(*flags), text, given, shown)
-        if getattr(found, "cannot_tell", False) and not getattr(found, "demands_nothing", False):
+        if not shown.withheld:
+            return await verdict_on(self.ask, step, Finding, text, given, shown)
+        found = await verdict_on(self.ask, step, FindingInPart, text + _IN_PART, given, shown)
+        if found.cannot_tell:
             raise GraderFault(
                 f"statement {number + 1} is about what the judge cannot be shown "
                 f"({'; '.join(shown.withheld[:3])}); use a `python` check. It said: {found.reason}"

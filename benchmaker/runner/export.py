@@ -14,7 +14,6 @@ from benchmaker import table
 from benchmaker.errors import BadInput
 from benchmaker.runner.ledger import Ledger, reading
 from benchmaker.runner.ledger.results import TOKENS, Rows
-from benchmaker.runner.uncounted import without_uncounted
 from benchmaker.spec.model import is_greedy
 from benchmaker.subjects.base import served
 from benchmaker.table.copies import draws_by_source
@@ -83,7 +82,9 @@ def read_trials(
     if len(asked) > len({label for label, _ in asked}):
         frame["served_model"] = None  # the arms were meant to have different ones
     frame = frame.join(_keyed(tasks, "task"), on="task").join(arms, on=["model", "arm"])
-    frame = without_uncounted(frame)
+    if (is_idle := frame.task.isin(frame.task[frame.pop("demands_nothing").notna()])).any():
+        frame.loc[is_idle, ["score", "lenient_score", "first_score", "previous_score"]] = None
+        frame.loc[is_idle, ["judged_only", "demands_nothing"]] = True
     frame.loc[(frame.status == "not_launched") & frame.attempts.notna(), "status"] = "interrupted"
     earlier = set(ledger.get("tried", ())) - {one["skill_identity"] for one in conditions}
     tokens = frame[TOKENS].astype(float)

@@ -228,6 +228,7 @@ class DryExecutor:
             # The reason and the choice come first, and any other field may be left out.
             name, choice = list(request.schema["properties"].items())[1]
             chosen = self._random.choice(choice.get("enum", [True, False]))
+            chosen = chosen and name != "demands_nothing"  # so that every task gets a score
             verdict = {"reason": "A simulated reason.", name: chosen}
             return Reply(json.dumps(verdict))
         known = self._answers.get(request.messages[0].content, [])

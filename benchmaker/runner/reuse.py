@@ -9,6 +9,7 @@ from benchmaker.errors import BadInput
 from benchmaker.runner import versions
 from benchmaker.runner.edits import fields_differ
 from benchmaker.runner.ledger import Ledger, reading
+from benchmaker.runner.ledger.schema import SORTED
 from benchmaker.runner.ledger.trials import Measured, Timed
 from benchmaker.runner.plan import Plan, Trial, verifiers_of
 from benchmaker.spec.benchmark import Benchmark
@@ -84,6 +85,7 @@ def _take_from(
                     _copy(ledger, source, found, trial)
         _carry_looks(ledger, source, untried, taken)
         _carry_splits(ledger, source)
+        ledger.adopt(source, SORTED)
         if taken:
             ledger.set(tried=sorted({*ledger.get("tried", ()), *source.get("tried", ())}))
 

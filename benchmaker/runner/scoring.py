@@ -3,6 +3,7 @@
 import asyncio
 from dataclasses import dataclass, field, replace
 from functools import cached_property
+from itertools import compress
 
 from benchmaker.grading.checks import labels_of
 from benchmaker.grading.grader import (
@@ -16,14 +17,17 @@ from benchmaker.grading.grader import (
     each_of,
 )
 from benchmaker.grading.graders import graders_for
-from benchmaker.grading.judges import judge_pair
+from benchmaker.grading.judges import demands_nothing, judge_pair
 from benchmaker.runner.calls import Calls
 from benchmaker.runner.conversation import Conversation, converse, recall
 from benchmaker.runner.executor import Executor
 from benchmaker.runner.ledger import Ledger
+from benchmaker.runner.ledger.schema import SORTED
 from benchmaker.runner.ledger.trials import Ending
 from benchmaker.runner.plan import Trial
 from benchmaker.spec.benchmark import Benchmark
+from benchmaker.spec.identity import identity
+from benchmaker.spec.model import Model
 from benchmaker.subjects.base import Answer
 
 
@@ -36,6 +40,7 @@ class Scoring:
     _proofs: dict[str, asyncio.Task[None]] = field(default_factory=dict, init=False)
     _graders: dict[str, list[Grader]] = field(default_factory=dict, init=False)
     _contexts: dict[tuple[str, str], Context] = field(default_factory=dict, init=False)
+    _sorting: dict[str, tuple[Trial, asyncio.Lock]] = field(default_factory=dict, init=False)
 
     @cached_property
     def _labels(self) -> frozenset[str]:
@@ -131,10 +136,26 @@ class Scoring:
             return await self.executor.grade(grader, answer, context)
         if grader.asks_judge and (judge := self.benchmark.judge):
             step = f"statement/{self.benchmark.grader_identity(trial.task)}/{which}"
-            context = replace(
-                context, ask=self.calls.asker(trial, "judge", judge), judge=judge, step=step
-            )
+            ask, aside = self.calls.asker(trial, "judge", judge), await self._aside(trial, judge)
+            context = replace(context, ask=ask, judge=judge, step=step, set_aside=aside)
         return await grader.grade(answer, context)
+
+    async def _aside(self, trial: Trial, judge: Model) -> frozenset[str]:
+        """The statements of a skill's own eval that count in no arm."""
+        is_an_eval = trial.task.origin == "evals"
+        texts = [one.text for one in trial.task.full_statements if is_an_eval]
+        found = await each_of(self._demands_nothing(trial, judge, text) for text in texts)
+        return frozenset(compress(texts, found))
+
+    async def _demands_nothing(self, trial: Trial, judge: Model, statement: str) -> bool:
+        """Asked once, at the first trial's cost, so that it holds for every arm and version."""
+        key = SORTED + identity(judge.behaviour, statement)
+        first, turn = self._sorting.setdefault(key, (trial, asyncio.Lock()))
+        async with turn:
+            if self.ledger.get(key) is None:
+                ask = self.calls.asker(first, "judge", judge)
+                self.ledger.set(**{key: await demands_nothing(ask, key, statement)})
+        return bool(self.ledger.get(key))
 
     async def judge(self, trial: Trial, baseline: Trial) -> None:
         assert self.benchmark.judge

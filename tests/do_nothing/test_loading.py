@@ -11,39 +11,43 @@ from tests.mock_server import MockServer
 from tests.scenario import SKILL, served, write_benchmark
 
 LOADING = "Die Fähigkeit wurde geladen."
+DEMANDS = LOADING, "It is polite.", "It is in verse."
 
 
 def judges(call):
-    """It takes an answer's word for the loading, and says that this demands nothing if asked."""
+    """Asked about an answer, it takes the answer's word for the loading."""
     (asked,) = call.said
+    if '"demands_nothing"' in asked:
+        return {"reason": "I read it.", "demands_nothing": LOADING in asked}
     is_of_loading = f"# The statement\n{LOADING}" in asked
     holds = "I used my skill" in asked if is_of_loading else "It is polite." in asked
-    found = {"reason": "I looked.", "holds": holds}
-    return found | ({"demands_nothing": is_of_loading} if '"demands_nothing"' in asked else {})
+    return {"reason": "I looked.", "holds": holds}
 
 
-def judges_unevenly(call):
-    """It gives the point to an answer that names its skill."""
-    return judges(call) | ({"demands_nothing": False} if "I used my" in call.said[0] else {})
+@pytest.fixture
+def judge():
+    with MockServer(judges) as running:
+        yield running
 
 
-def run(folder, server, *demands, judges=judges, **options):
-    """Two more evals ask only for the loading."""
+@pytest.fixture
+def benchmark(tmp_path, server, judge):
+    """Four evals have these demands, and two more ask only for the loading."""
     server.script = lambda call: "I used my skill. Hello." if SKILL in call.system else "Hello."
-    listed = [demands] * 4 + [[LOADING]] * 2
-    evals = [
-        {"id": n, "prompt": f"Greet {n}.", "expectations": one} for n, one in enumerate(listed)
-    ]
-    with MockServer(judges) as judge:
-        path = write_benchmark(folder, server, judge=served(judge, "judge"))
+
+    def write(*demands):
+        listed = enumerate([demands] * 4 + [[LOADING]] * 2)
+        evals = [{"id": n, "prompt": f"Greet {n}.", "expectations": one} for n, one in listed]
+        path = write_benchmark(tmp_path, server, judge=served(judge, "judge"))
         path.write_text(path.read_text().replace("tasks.yaml", "evals.json"))
-        (folder / "evals.json").write_text(json.dumps({"evals": evals}))
-        return benchmaker.run(path, folder / "run", **options)
+        (tmp_path / "evals.json").write_text(json.dumps({"evals": evals}))
+        return path
+
+    return write
 
 
-@pytest.mark.parametrize("judge", [judges, judges_unevenly])
-def test_it_counts_in_neither_arm(tmp_path, server, judge):
-    trials = run(tmp_path, server, LOADING, "It is polite.", "It is in verse.", judges=judge)
+def test_it_counts_in_neither_arm(tmp_path, benchmark):
+    trials = benchmaker.run(benchmark(*DEMANDS), tmp_path / "run")
     scored = trials[trials.task < "4"]
     assert set(scored.score) == {0.5} and trials.score.count() == len(scored)
     for checks in scored.checks:
@@ -51,16 +55,37 @@ def test_it_counts_in_neither_arm(tmp_path, server, judge):
     result = benchmaker.uplift(trials)
     (found,) = result.comparisons.to_dict("records")
     assert (found["uplift"], found["tasks"]) == (0, 4) and found["fixed_verdict"] != "withheld"
-    said = "6 statements demanded nothing .* leaves 2 tasks with no score"
+    said = "some statements demand nothing .* no score for 2 tasks"
     assert re.search(said, " ".join(map(str, result.caveats)))
 
 
-def test_evals_that_demand_nothing_else_give_no_verdict(tmp_path, server):
-    trials = run(tmp_path, server, LOADING)
+def test_a_statement_is_sorted_once_for_every_arm_and_version(tmp_path, benchmark, judge):
+    path, run = benchmark(*DEMANDS), tmp_path / "run"
+    benchmaker.run(path, run)
+    sorting = [call.said[0] for call in judge.calls if '"demands_nothing"' in call.said[0]]
+    assert (len(sorting), len(judge.calls)) == (3, 3 + 16 * 2)
+    assert not any("Hello." in asked for asked in sorting)
+
+    judge.script = lambda call: judges(call) | {"demands_nothing": False}
+    (tmp_path / "skill.md").write_text(f"{SKILL} Be brief.")
+    assert set(benchmaker.run(path, run).score.dropna()) == {0.5}
+    assert set(benchmaker.run(path, tmp_path / "other", reuse=run).score.dropna()) == {0.5}
+    assert len(judge.calls) == 3 + 24 * 2
+
+
+def test_an_ablation_does_not_wait_for_the_scores_of_such_evals(tmp_path, benchmark):
+    path = benchmark(*DEMANDS)
+    (tmp_path / "skill.md").write_text(f"# One\n\n{SKILL}\n\n# Two\n\nBe brief.\n")
+    done = benchmaker.ablate(path, tmp_path / "run", budget=100)
+    assert "withheld" not in {row["label"] for row in done.summary["sections"]}
+
+
+def test_evals_that_demand_nothing_else_give_no_verdict(tmp_path, benchmark):
+    trials = benchmaker.run(benchmark(LOADING), tmp_path / "run")
     assert trials.score.isna().all()
     result = benchmaker.uplift(trials)
     assert set(result.comparisons.fixed_verdict) == {"withheld"}
-    assert "leaves 6 tasks with no score" in " ".join(map(str, result.caveats))
+    assert "no score for 6 tasks" in " ".join(map(str, result.caveats))
 
 
 def test_a_call_that_voids_the_score_is_not_taken_for_one_that_is_set_aside():
@@ -68,5 +93,5 @@ def test_a_call_that_voids_the_score_is_not_taken_for_one_that_is_set_aside():
     assert checks_in(json.dumps([voiding]))[0]["score"] == 0
 
 
-def test_a_dry_run_scores_every_statement(tmp_path, server):
-    assert run(tmp_path, server, LOADING, dry_run=True).score.notna().all()
+def test_a_dry_run_scores_every_statement(tmp_path, benchmark):
+    assert benchmaker.run(benchmark(*DEMANDS), tmp_path / "run", dry_run=True).score.notna().all()

@@ -400,7 +400,7 @@ def test_init_leaves_out_what_cannot_run_and_the_rest_runs(tmp_path, monkeypatch
     monkeypatch.chdir(tmp_path)
 
     def script(call):
-        if "# The statement" in call.said[-1]:
+        if "Reply with this JSON object" in call.said[-1]:
             return {"reason": "So it is.", "holds": True}
         return "Hello." if "Say hello" in call.system else "Good day."
 

@@ -183,6 +183,8 @@ def test_a_command_can_verify(tmp_path, server):
 
 def test_other_peoples_task_files_run_unchanged(tmp_path, server, judge, cheap):
     def script(call):
+        if '"demands_nothing"' in call.said[0]:
+            return {"demands_nothing": False}
         return {"holds": True} if '"holds"' in call.said[0] else prefers_right(call)
 
     judge.script = script

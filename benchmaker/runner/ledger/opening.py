@@ -97,6 +97,11 @@ class Ledger(sqlite3.Connection):
         rows = [(key, json.dumps(value)) for key, value in values.items()]
         self.executemany("INSERT OR REPLACE INTO meta VALUES (?, ?)", rows)
 
+    def adopt(self, other: "Ledger", start: str) -> None:
+        """Take its facts whose keys start so, unless they are known here."""
+        rows = other.execute("SELECT key, value FROM meta WHERE key GLOB ?", (f"{start}*",))
+        self.executemany("INSERT OR IGNORE INTO meta VALUES (?, ?)", rows)
+
     def digest(self, but: Collection[str]) -> str:
         """A hash of all that it holds, without those facts."""
         found = sha256()

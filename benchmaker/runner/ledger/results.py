@@ -39,6 +39,9 @@ SELECT trials.id, model, arm, task, repeat, status, extension AS look, reused_fr
             / total(json_extract(value, '$.weight'))
         FROM json_each(checks) WHERE json_extract(value, '$.metric') = 'adherence'
     ), NULL) AS adherence,
+    iif(instr(checks, '"set_aside": true'), (
+        SELECT nullif(total(json_extract(value, '$.weight')) = 0, 0) FROM json_each(checks)
+    ), NULL) AS demands_nothing,
     (SELECT score FROM scores WHERE trial = trials.id AND id < latest.id ORDER BY id DESC)
         AS previous_score
     {texts}

@@ -59,6 +59,8 @@ PAID_FOR = (  # of a trial
     f"UNION ALL SELECT trial FROM {IN_A_BATCH})"
 )
 SPARE = "spare"  # the step of a judge's call that nothing asks for now, and that may serve again
+# Starts the key of a finding on whether a statement demands anything, and the step of its call.
+SORTED = "statement/sorted/"
 FAULTS = "fault IS NOT NULL AND answer IS NULL"  # of an attempt; one cut by a kill has neither
 
 
