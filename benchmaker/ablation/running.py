@@ -70,8 +70,14 @@ def run_both(path: PathLike, folder: Path, arm: str | None, options: Options) ->
         plan = replace(
             plan, study="ablation", similar=listed(reused or None), home=folder, is_finished=False
         )
+        plan = replace(plan, on_entered=partial(_count_the_same_statements, mixed))
         left = options.allowance - last_paid(mixed)
         launch.run_arms(plan, folder, replace(options, reuse=None, allowance=left))
+
+
+def _count_the_same_statements(mixed: Path, fresh: Ledger) -> None:
+    with reading(mixed, checked=False) as ledger:
+        fresh.adopt_sorting(ledger)
 
 
 def _note_version(folder: Path, divided: Divided, mixed: Ledger) -> None:

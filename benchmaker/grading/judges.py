@@ -154,7 +154,7 @@ class FindingInPart(Finding):
 
 class Sorting(BaseModel):
     reason: str = ""
-    demands_nothing: StrictBool = False
+    demands_nothing: StrictBool
 
 
 async def demands_nothing(ask: Ask, step: str, statement: str) -> bool:

@@ -62,6 +62,8 @@ def read_trials(
     frame = frame.assign(**_work(ledger)) if texts else frame
     # A grader that changed with no change to its identity must not pass for the same one.
     marks = {task: f"~{times}" for task, times in ledger.get("regraded", {}).items()}
+    for task, places in frame.pop("set_aside").dropna().groupby(frame.task).first().items():
+        marks[task] = f"{marks.get(task, '')}~without {places}"
     tasks = [
         {"task": task, "task_identity": given, "scorer_revision": revision + marks.get(task, "")}
         | facts

@@ -53,6 +53,8 @@ def _apply(ledger: Ledger, edits: Edits) -> None:
     ledger.trials.unscore(edits.graders | edits.verdicts)
     if edits.graders:
         ledger.attempts.read_verdicts_again()
+    if edits.afresh or edits.verdicts:
+        ledger.forget_sorting()
     ledger.attempts.set_verdicts_aside(edits.graders)
     ledger.attempts.set_verdicts_aside(edits.verdicts, all_of_them=True)
     ledger.judgments.forget(

@@ -9,9 +9,9 @@ from benchmaker.errors import BadInput
 from benchmaker.runner import versions
 from benchmaker.runner.edits import fields_differ
 from benchmaker.runner.ledger import Ledger, reading
-from benchmaker.runner.ledger.schema import SORTED
 from benchmaker.runner.ledger.trials import Measured, Timed
 from benchmaker.runner.plan import Plan, Trial, verifiers_of
+from benchmaker.runner.scoring import sorting_by
 from benchmaker.spec.benchmark import Benchmark
 from benchmaker.spec.model import Model
 from benchmaker.subjects.prices import cost_of_call
@@ -85,7 +85,7 @@ def _take_from(
                     _copy(ledger, source, found, trial)
         _carry_looks(ledger, source, untried, taken)
         _carry_splits(ledger, source)
-        ledger.adopt(source, SORTED)
+        ledger.adopt_sorting(source)
         if taken:
             ledger.set(tried=sorted({*ledger.get("tried", ()), *source.get("tried", ())}))
 
@@ -178,5 +178,6 @@ def _called(trial: Trial, role: str, step: str, benchmark: Benchmark) -> Model |
         return panel.get(int(step.rpartition("/")[2]))
     if role == "judge":  # an earlier revision's may have been another judge
         grader = benchmark.scorer_revision(trial.task).partition("+")[0]
-        return benchmark.judge if grader in step else None
+        is_todays = grader in step or step.startswith(sorting_by(benchmark.judge))
+        return benchmark.judge if is_todays else None
     return trial.model

@@ -11,6 +11,7 @@ from benchmaker.grading.grader import (
     Context,
     Grade,
     Grader,
+    GraderFault,
     Judgment,
     LastingGraderFault,
     combined,
@@ -31,6 +32,11 @@ from benchmaker.spec.model import Model
 from benchmaker.subjects.base import Answer
 
 
+def sorting_by(judge: Model | None) -> str:
+    """What starts the key of each of its findings on whether a statement demands anything."""
+    return f"{SORTED}{identity(judge and judge.behaviour)}/"
+
+
 @dataclass
 class Scoring:
     benchmark: Benchmark
@@ -41,6 +47,7 @@ class Scoring:
     _graders: dict[str, list[Grader]] = field(default_factory=dict, init=False)
     _contexts: dict[tuple[str, str], Context] = field(default_factory=dict, init=False)
     _sorting: dict[str, tuple[Trial, asyncio.Lock]] = field(default_factory=dict, init=False)
+    _unsorted: dict[str, GraderFault] = field(default_factory=dict, init=False)
 
     @cached_property
     def _labels(self) -> frozenset[str]:
@@ -149,12 +156,18 @@ class Scoring:
 
     async def _demands_nothing(self, trial: Trial, judge: Model, statement: str) -> bool:
         """Asked once, at the first trial's cost, so that it holds for every arm and version."""
-        key = SORTED + identity(judge.behaviour, statement)
+        key = sorting_by(judge) + identity(statement)
         first, turn = self._sorting.setdefault(key, (trial, asyncio.Lock()))
         async with turn:
+            if key in self._unsorted:  # or each trial would pay for the same failure
+                raise self._unsorted[key].with_traceback(None)
             if self.ledger.get(key) is None:
                 ask = self.calls.asker(first, "judge", judge)
-                self.ledger.set(**{key: await demands_nothing(ask, key, statement)})
+                try:
+                    self.ledger.set(**{key: await demands_nothing(ask, key, statement)})
+                except GraderFault as fault:
+                    self._unsorted[key] = fault
+                    raise
         return bool(self.ledger.get(key))
 
     async def judge(self, trial: Trial, baseline: Trial) -> None:

@@ -6,7 +6,9 @@ import re
 import pytest
 
 import benchmaker
+from benchmaker import BadInput
 from benchmaker.analysis.checks import checks_in
+from benchmaker.grading.verdicts import TRIES
 from tests.mock_server import MockServer
 from tests.scenario import SKILL, served, write_benchmark
 
@@ -72,12 +74,23 @@ def test_a_statement_is_sorted_once_for_every_arm_and_version(tmp_path, benchmar
     assert set(benchmaker.run(path, tmp_path / "other", reuse=run).score.dropna()) == {0.5}
     assert len(judge.calls) == 3 + 24 * 2
 
+    assert set(benchmaker.run(path, run, fresh=True).score) > {0, 1}
+    with pytest.raises(BadInput, match="4 tasks are changed"):
+        benchmaker.compare(tmp_path / "other", run, out=tmp_path / "both")
 
-def test_an_ablation_does_not_wait_for_the_scores_of_such_evals(tmp_path, benchmark):
+
+def test_a_reply_that_does_not_sort_is_no_finding_and_is_paid_for_once(tmp_path, benchmark, judge):
+    judge.script = lambda call: {"reason": "It is only about loading."}
+    trials = benchmaker.run(benchmark(*DEMANDS), tmp_path / "run")
+    assert trials.score.isna().all() and len(judge.calls) == TRIES
+
+
+def test_an_ablation_does_not_wait_for_the_scores_of_such_evals(tmp_path, benchmark, judge):
     path = benchmark(*DEMANDS)
     (tmp_path / "skill.md").write_text(f"# One\n\n{SKILL}\n\n# Two\n\nBe brief.\n")
     done = benchmaker.ablate(path, tmp_path / "run", budget=100)
     assert "withheld" not in {row["label"] for row in done.summary["sections"]}
+    assert sum('"demands_nothing"' in call.said[0] for call in judge.calls) == len(DEMANDS)
 
 
 def test_evals_that_demand_nothing_else_give_no_verdict(tmp_path, benchmark):

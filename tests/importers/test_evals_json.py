@@ -401,7 +401,7 @@ def test_init_leaves_out_what_cannot_run_and_the_rest_runs(tmp_path, monkeypatch
 
     def script(call):
         if "Reply with this JSON object" in call.said[-1]:
-            return {"reason": "So it is.", "holds": True}
+            return {"reason": "So it is.", "holds": True, "demands_nothing": False}
         return "Hello." if "Say hello" in call.system else "Good day."
 
     with MockServer(script) as server:

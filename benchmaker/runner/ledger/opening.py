@@ -16,7 +16,7 @@ from filelock import FileLock, Timeout
 from benchmaker.errors import BadInput
 from benchmaker.runner.ledger.attempts import Attempts, Batches
 from benchmaker.runner.ledger.results import Results
-from benchmaker.runner.ledger.schema import BATCHES, FORMAT, MIGRATIONS
+from benchmaker.runner.ledger.schema import BATCHES, FORMAT, MIGRATIONS, SORTED
 from benchmaker.runner.ledger.scores import Judgments, Scores
 from benchmaker.runner.ledger.trials import Conditions, Tasks, Trials
 from benchmaker.saving import refuse_newer
@@ -97,10 +97,13 @@ class Ledger(sqlite3.Connection):
         rows = [(key, json.dumps(value)) for key, value in values.items()]
         self.executemany("INSERT OR REPLACE INTO meta VALUES (?, ?)", rows)
 
-    def adopt(self, other: "Ledger", start: str) -> None:
-        """Take its facts whose keys start so, unless they are known here."""
-        rows = other.execute("SELECT key, value FROM meta WHERE key GLOB ?", (f"{start}*",))
+    def adopt_sorting(self, other: "Ledger") -> None:
+        """Take its findings on which statements demand nothing, unless they are known here."""
+        rows = other.execute("SELECT key, value FROM meta WHERE key GLOB ?", (f"{SORTED}*",))
         self.executemany("INSERT OR IGNORE INTO meta VALUES (?, ?)", rows)
+
+    def forget_sorting(self) -> None:
+        self.execute("DELETE FROM meta WHERE key GLOB ?", (f"{SORTED}*",))
 
     def digest(self, but: Collection[str]) -> str:
         """A hash of all that it holds, without those facts."""

@@ -42,6 +42,9 @@ SELECT trials.id, model, arm, task, repeat, status, extension AS look, reused_fr
     iif(instr(checks, '"set_aside": true'), (
         SELECT nullif(total(json_extract(value, '$.weight')) = 0, 0) FROM json_each(checks)
     ), NULL) AS demands_nothing,
+    iif(instr(checks, '"set_aside": true'), (
+        SELECT group_concat(key) FROM json_each(checks) WHERE json_extract(value, '$.set_aside')
+    ), NULL) AS set_aside,
     (SELECT score FROM scores WHERE trial = trials.id AND id < latest.id ORDER BY id DESC)
         AS previous_score
     {texts}
