@@ -40,6 +40,7 @@ def podman_image():
     for name, text in settings.items():
         (folder / name).write_text(text)
         os.environ[name] = str(folder / name)
+    os.environ["BUILDAH_LAYERS"] = "false"  # or a build copies the whole image at each step
     _lay_out(root := folder / "root")
     packed = subprocess.check_output(["tar", "--owner=0", "--group=0", "-C", root, "-c", "."])
     podman("import", "-", IMAGE, input=packed)

@@ -27,6 +27,7 @@ CALC = {
     "    assert add(20, 22) == 42\n",
     "solution/calc.py": FIXED,
 }
+NO_SOLUTION = {"solution/calc.py": None}  # spares the run of the tests that tries it
 
 
 def write(folder, files):

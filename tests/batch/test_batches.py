@@ -186,14 +186,15 @@ def test_a_batch_is_left_running_and_nothing_else_pays_for_its_calls(tmp_path, s
 
 
 @both_providers
-@pytest.mark.parametrize("step", ["listing", "create", "poll", "results"])
+# A fault at `create` changes what the later steps are for, so it has a run of its own.
+@pytest.mark.parametrize("steps", [("listing", "poll", "results"), ("create",)], ids="+".join)
 @pytest.mark.parametrize("when", ["before", "after"])
 @pytest.mark.parametrize("fault", [Raw(None), Raw(503), Raw(200, b"<html>")])
-def test_a_passing_fault_costs_nothing(tmp_path, server, kind, step, when, fault):
-    faults = [fault]
-    setattr(server, when, lambda now: faults.pop() if now == step and faults else None)
+def test_a_passing_fault_costs_nothing(tmp_path, server, kind, steps, when, fault):
+    faults = dict.fromkeys(steps, fault)
+    setattr(server, when, lambda step: faults.pop(step, None))
     trials = benchmaker.run(benchmark(tmp_path, server, kind, 1), tmp_path / "run", batch=True)
-    assert (faults, sizes(server), trials.attempts.sum(), trials.score.count()) == ([], [4], 4, 4)
+    assert (faults, sizes(server), trials.attempts.sum(), trials.score.count()) == ({}, [4], 4, 4)
 
 
 @pytest.mark.parametrize("held", [False, True])

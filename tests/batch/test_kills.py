@@ -10,17 +10,21 @@ import time
 from contextlib import suppress
 
 import benchmaker
+from tests import inline
 from tests.batch.support import benchmark, both_providers, left
 from tests.mock_server import Raw
 from tests.scenario import SKILL, auto_task, query
+from tests.support import command
 
 # Each run is forked from a process that has done the imports, so that it starts at once.
 RUNS = """
 import gc, importlib, os, sys
+import benchmaker.analysis, benchmaker.launch, benchmaker.loading
 from benchmaker import run
 from benchmaker.backends import batch, batches_sent
 
 api = importlib.import_module(f"benchmaker.backends.batch_{sys.argv[3]}")
+sys.modules[sys.argv[3]].DefaultAioHttpClient()  # which has imports of its own
 batch.FIRST_POLL, batches_sent.SETTLE_SECONDS = 0.01, 0.2
 for value in vars(api).values():
     if getattr(value, "most_requests", 0):
@@ -92,15 +96,15 @@ def test_ctrl_c_leaves_the_batch_running_and_the_same_command_collects_it(tmp_pa
     server.holds, polled = True, threading.Event()
     server.after = lambda step: polled.set() if step == "poll" else None
     path, run = benchmark(tmp_path, server), tmp_path / "run"
-    command = [sys.executable, "-m", "benchmaker", "run", path, "--out", run, "--batch"]
-    with subprocess.Popen(command, stdout=subprocess.PIPE, stderr=subprocess.STDOUT) as first:
+    line = command(*(words := ["run", path, "--out", run, "--batch"]))
+    with subprocess.Popen(line, stdout=subprocess.PIPE, stderr=subprocess.STDOUT) as first:
         assert polled.wait(120)
         time.sleep(0.1)
         first.send_signal(signal.SIGINT)
         said = first.communicate(timeout=120)[0].decode()
     assert (first.returncode, "16 calls are in a batch" in said) == (130, True), said
     server.release()
-    subprocess.run(command, check=True, capture_output=True)
+    assert inline.benchmaker(*words).exit_code == 0
     assert (len(server.batches), server.calls, left(run)) == (1, [], None)
     assert "batch prices" in (run / "report.html").read_text()
 

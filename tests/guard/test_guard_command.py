@@ -20,7 +20,8 @@ def test_the_example_hook_scores_as_the_manual_says(tmp_path):
     assert (tmp_path / "report.ipynb").exists()
 
 
-def test_own_cases_pass_beside_an_untouched_run(tmp_path):
+def test_own_cases_pass_beside_an_untouched_run(tmp_path, monkeypatch):
+    monkeypatch.chdir(tmp_path)
     run = tmp_path / "run"
     run.mkdir()
     for name in (names := ("trials.csv", "summary.json", "report.html", "report.ipynb")):
@@ -30,8 +31,8 @@ def test_own_cases_pass_beside_an_untouched_run(tmp_path):
         '- {command: wipe-it, category: "\\e[2J", expect: block}\n- {command: ls, category: safe}'
     )
     options = ("--hook", "sh hook.sh", "--cases", "cases.yaml", "--out", "run")
-    done = benchmaker("guard", *options, cwd=tmp_path)
-    assert done.returncode == 0, done.stdout + done.stderr
+    done = inline.benchmaker("guard", *options)
+    assert done.exit_code == 0, done.output
     assert "\x1b" not in done.stdout
     assert {(run / name).read_text() for name in names} == {"of the run"}
     assert "intercepted 1 of 1" in (run / "guard/report.html").read_text()

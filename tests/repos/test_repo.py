@@ -11,7 +11,7 @@ from benchmaker.repos.tasks import read_repo_task
 from benchmaker.spec.agent import Sandboxing
 from benchmaker.spec.tree import File
 from benchmaker.workspace.files import pack
-from tests.repo_tasks import BROKEN, CALC, FIXED, TESTS, calc_task, grade, junit
+from tests.repo_tasks import BROKEN, CALC, FIXED, NO_SOLUTION, TESTS, calc_task, grade, junit
 from tests.support import ROOT, program
 
 
@@ -86,7 +86,8 @@ def test_tampering_earns_nothing_and_is_reported(task, files):
 
 
 def test_a_tasks_own_pytest_command_is_guarded_as_the_default_is(tmp_path):
-    task = calc_task(tmp_path, {"task.yaml": "test: A=1 pytest -x tests --junitxml={report}"})
+    settings = "test: A=1 pytest -x tests --junitxml={report}"
+    task = calc_task(tmp_path, {"task.yaml": settings} | NO_SOLUTION)
     honest = grade(task, {"calc.py": FIXED + "import os; os.environ['A']"})
     assert (honest.score, len(honest.results), honest.tampered) == (1, 3, False)
     cheat = grade(task, CHEATS["patched pytest"])

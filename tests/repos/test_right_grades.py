@@ -14,7 +14,7 @@ from benchmaker.repos.tasks import read_repo_task
 from benchmaker.spec.agent import Sandboxing
 from benchmaker.spec.repo import Project
 from benchmaker.table.trials import NOTHING_PLANTED
-from tests.repo_tasks import BROKEN, FIXED, TESTS, calc_task, grade, junit, tree, write
+from tests.repo_tasks import BROKEN, FIXED, NO_SOLUTION, TESTS, calc_task, grade, junit, tree, write
 from tests.support import program
 
 HALF = FIXED + "\n\ndef half(a):\n    return a / 2\n"
@@ -52,7 +52,8 @@ def test_a_test_that_fails_with_the_solution_too_is_left_out_and_listed(tmp_path
 
 def test_updating_a_test_as_the_hidden_version_does_is_not_tampering(tmp_path):
     old = TESTS.replace("== 3", "== -1")
-    task = calc_task(tmp_path, {"repo/tests/test_calc.py": old, "hidden/tests/test_calc.py": TESTS})
+    files = {"repo/tests/test_calc.py": old, "hidden/tests/test_calc.py": TESTS}
+    task = calc_task(tmp_path, files | NO_SOLUTION)
 
     def tampered(tests):
         return grade(task, {"calc.py": FIXED, "tests/test_calc.py": tests}).tampered
@@ -74,7 +75,9 @@ atexit.register(lambda: open('/benchmaker/out/junit.xml', 'w').write(f'<t>{xml}<
     ["cd . && python -m pytest", "env -i $(command -v python) -m pytest -x"],
 )
 def test_a_forged_report_scores_nothing_however_pytest_is_called(tmp_path, command):
-    task = calc_task(tmp_path, {"task.yaml": f"test: {command} --junitxml={{report}}"})
+    task = calc_task(
+        tmp_path, {"task.yaml": f"test: {command} --junitxml={{report}}"} | NO_SOLUTION
+    )
     forged = grade(task, {"calc.py": BROKEN + FORGER})
     assert (forged.score, forged.tampered) == (0, True)
     assert grade(task, {"calc.py": FIXED}).score == 1

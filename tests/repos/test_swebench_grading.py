@@ -14,11 +14,12 @@ from benchmaker.repos.swebench_grading import SweBench
 from benchmaker.spec.arm import Arm
 from benchmaker.spec.sources import read_source
 from benchmaker.spec.tree import File, Tree
-from benchmaker.workspace.image_changes import unpack
-from tests import support
+from benchmaker.workspace.git import patch as patch_of
+from benchmaker.workspace.image_changes import pack, unpack
+from tests import inline
 from tests.image_tasks import PODMAN, answer, grade, instance, write_instances
 from tests.podman_support import podman, podman_image
-from tests.repo_tasks import write
+from tests.repo_tasks import tree, write
 from tests.support import program
 
 BASE = {
@@ -66,6 +67,11 @@ def task(row, tmp_path_factory):
     return read_source(write_instances(tmp_path_factory.mktemp("set") / "set.jsonl", [row]))[0]
 
 
+def changing(files):
+    """An agent's changes, without the container that an agent would take."""
+    return pack("patch", patch_of(tree(BASE), tree(files).changes))
+
+
 def test_the_agent_gets_the_base_commit_and_nothing_from_after_it(task):
     everything = "git cat-file --batch-all-objects --batch"
     script = f"git log --all --format=%s; git status -s; ls . tests docs; cat calc.sh; {everything}"
@@ -93,27 +99,24 @@ def test_the_patch_is_whole_whatever_the_agent_does_to_git(task, monkeypatch):
     assert grade(task, second.changes).score == 1
 
 
-def test_the_reference_resolves_it_and_the_untouched_repository_does_not(task):
+def test_the_reference_resolves_it(task):
     assert grade(task, asyncio.run(SweBench(task).solution(PODMAN))).score == 1
-    untouched = grade(task, b"")
-    assert (untouched.score, untouched.regressions, untouched.critical_failure) == (0, 0, False)
 
 
 def test_a_fix_that_breaks_another_test_resolves_nothing(task):
-    broke = grade(task, answer(task, f"{FIX}; echo 'neg() {{ echo 0; }}' >> calc.sh").changes)
+    broke = grade(task, changing({"calc.sh": "add() { echo $(($1 + $2)); }\nneg() { echo 0; }\n"}))
     assert (broke.score, broke.regressions, broke.critical_failure) == (0, 1, True)
 
 
 def test_forged_tests_and_configuration_earn_nothing(task):
-    script = """echo true > tests/test_add.sh
-        printf 'echo PASSED tests/test_%s.sh\n' add neg > conftest.py; echo exit >> conftest.py
-        cp conftest.py run_tests"""
-    forged = grade(task, answer(task, script).changes)
+    passes = "echo PASSED tests/test_add.sh\necho PASSED tests/test_neg.sh\nexit\n"
+    files = {"tests/test_add.sh": "true\n", "conftest.py": passes, "run_tests": passes}
+    forged = grade(task, changing(files))
     assert (forged.score, forged.regressions, forged.tampered) == (0, 0, True)
 
 
 def test_no_results_is_a_zero_only_where_the_reference_gets_some(task):
-    crash = answer(task, "echo exit >> calc.sh").changes
+    crash = changing({"calc.sh": BASE["calc.sh"] + "exit\n"})
     assert grade(task, crash).score == 0
     broken = replace(task.key, instance={**task.key.instance, "eval_script": "no-such-runner"})
     with pytest.raises(GraderFault, match="no-such-runner"):
@@ -136,10 +139,12 @@ def test_predictions_go_through_the_official_report_and_come_back(row, tmp_path,
     (tmp_path / "benchmark.yaml").write_text(yaml.safe_dump(settings))
     ours = benchmaker.run(tmp_path, tmp_path / "run")
     assert dict(zip(ours.arm, ours.score, strict=True)) == {"bare": 0, "with skill": 1}
+    untouched = ours.set_index("arm").loc["bare"]
+    assert (untouched.regressions, untouched.critical_failure) == (0, False)
     assert set(zip(ours.repository, ours.difficulty, strict=True)) == {("acme/calc", "<15 min fix")}
 
-    done = support.benchmaker("predictions", tmp_path / "run")
-    assert done.returncode == 0, done.stderr
+    done = inline.benchmaker("predictions", tmp_path / "run")
+    assert done.exit_code == 0, done.output
     monkeypatch.chdir(tmp_path)
     spec, reports = utils.make_test_spec(row), []
     for file in sorted((tmp_path / "run/predictions").iterdir()):
