@@ -1,5 +1,6 @@
 """Real kills, at each step of a batch and at random, each followed by the same command."""
 
+import json
 import os
 import random
 import signal
@@ -8,6 +9,8 @@ import sys
 import threading
 import time
 from contextlib import suppress
+
+import pytest
 
 import benchmaker
 from tests import inline
@@ -18,21 +21,21 @@ from tests.support import command
 
 # Each run is forked from a process that has done the imports, so that it starts at once.
 RUNS = """
-import gc, importlib, os, sys
+import gc, importlib, json, os, sys
 import benchmaker.analysis, benchmaker.launch, benchmaker.loading
 from benchmaker import run
 from benchmaker.backends import batch, batches_sent
 
-api = importlib.import_module(f"benchmaker.backends.batch_{sys.argv[3]}")
-sys.modules[sys.argv[3]].DefaultAioHttpClient()  # which has imports of its own
 batch.FIRST_POLL, batches_sent.SETTLE_SECONDS = 0.01, 0.2
-for value in vars(api).values():
-    if getattr(value, "most_requests", 0):
-        value.most_requests = 4
-gc.freeze()
-for _ in sys.stdin:
+for path, out, kind in map(json.loads, sys.stdin):
+    if (name := f"benchmaker.backends.batch_{kind}") not in sys.modules:
+        for value in vars(importlib.import_module(name)).values():
+            if getattr(value, "most_requests", 0):
+                value.most_requests = 4
+        sys.modules[kind].DefaultAioHttpClient()  # which has imports of its own
+        gc.freeze()
     if not (child := os.fork()):
-        run(sys.argv[1], sys.argv[2], batch=True)
+        run(path, out, batch=True)
         os._exit(0)
     print(child, flush=True)
     print(os.waitpid(child, 0)[1], flush=True)
@@ -40,35 +43,40 @@ for _ in sys.stdin:
 TASKS = 24
 
 
-def kill_at_each(moments, server, path, run, kind):
-    arguments = [sys.executable, "-c", RUNS, path, run, kind]
-    with subprocess.Popen(arguments, stdin=subprocess.PIPE, stdout=subprocess.PIPE) as parent:
-        for when, step, delay in moments:
-            started, running = threading.Event(), []
+@pytest.fixture(scope="module")
+def parent():
+    arguments = [sys.executable, "-c", RUNS]
+    with subprocess.Popen(arguments, stdin=subprocess.PIPE, stdout=subprocess.PIPE) as process:
+        yield process
 
-            def kill(running=running):
-                with suppress(IndexError):
-                    os.kill(running.pop(), signal.SIGKILL)
 
-            def at(now, step=step, delay=delay, started=started, kill=kill):
-                if now == step and started.wait():
-                    if not delay:
-                        kill()
-                        return Raw(None)
-                    threading.Timer(delay, kill).start()
+def kill_at_each(moments, parent, server, path, run, kind):
+    for when, step, delay in moments:
+        started, running = threading.Event(), []
 
-            server.before = server.after = lambda _: None
-            setattr(server, when, at)
-            os.write(parent.stdin.fileno(), b"\n")
-            running.append(int(parent.stdout.readline()))
-            started.set()
-            assert int(parent.stdout.readline()) == signal.SIGKILL, (when, step)
+        def kill(running=running):
+            with suppress(IndexError):
+                os.kill(running.pop(), signal.SIGKILL)
+
+        def at(now, step=step, delay=delay, started=started, kill=kill):
+            if now == step and started.wait():
+                if not delay:
+                    kill()
+                    return Raw(None)
+                threading.Timer(delay, kill).start()
+
+        server.before = server.after = lambda _: None
+        setattr(server, when, at)
+        os.write(parent.stdin.fileno(), f"{json.dumps([str(path), str(run), kind])}\n".encode())
+        running.append(int(parent.stdout.readline()))
+        started.set()
+        assert int(parent.stdout.readline()) == signal.SIGKILL, (when, step)
 
     server.before = server.after = lambda _: None
 
 
 @both_providers
-def test_nothing_is_lost_or_paid_for_twice(tmp_path, server, kind):
+def test_nothing_is_lost_or_paid_for_twice(tmp_path, parent, server, kind):
     server.script = lambda call: f"{call.said[0]} {len(call.said)} {SKILL in call.system}"
     tasks = [auto_task(number, turns=["Sure?"]) for number in range(TASKS)]
     path, run = benchmark(tmp_path, server, kind, tasks, repeats=1), tmp_path / "run"
@@ -77,7 +85,7 @@ def test_nothing_is_lost_or_paid_for_twice(tmp_path, server, kind):
     moments = [(when, step, 0) for step in steps for when in ("before", "after")]
     moments[4:4] = [("after", "create", chance.uniform(0, 0.01)) for _ in range(3)]
     moments += [("after", "results", chance.uniform(0, 0.01)) for _ in range(3)]
-    kill_at_each(moments, server, path, run, kind)
+    kill_at_each(moments, parent, server, path, run, kind)
     trials = benchmaker.run(path, run, batch=True)
     asked = "Question " + trials.task.str[1:] + "? 2 " + (trials.arm == "skill").astype(str)
     assert (left(run), trials.answer.tolist()) == (None, asked.tolist())
@@ -85,9 +93,9 @@ def test_nothing_is_lost_or_paid_for_twice(tmp_path, server, kind):
     assert query(run, "SELECT count(*), count(answer) FROM attempts") == [(4 * TASKS, 4 * TASKS)]
 
 
-def test_batches_lost_to_kills_are_not_held_against_the_provider(tmp_path, server):
+def test_batches_lost_to_kills_are_not_held_against_the_provider(tmp_path, parent, server):
     path, run = benchmark(tmp_path, server, tasks=TASKS, repeats=1), tmp_path / "run"
-    kill_at_each([("before", "create", 0)] * 6, server, path, run, "openai")
+    kill_at_each([("before", "create", 0)] * 6, parent, server, path, run, "openai")
     benchmaker.run(path, run, batch=True)
     assert (left(run), len(server.billed)) == (None, 2 * TASKS)
 
@@ -109,9 +117,9 @@ def test_ctrl_c_leaves_the_batch_running_and_the_same_command_collects_it(tmp_pa
     assert "batch prices" in (run / "report.html").read_text()
 
 
-def test_a_check_that_is_edited_meanwhile_does_not_send_the_batch_again(tmp_path, server):
+def test_a_check_that_is_edited_meanwhile_does_not_send_the_batch_again(tmp_path, parent, server):
     path, run = benchmark(tmp_path, server), tmp_path / "run"
-    kill_at_each([("after", "poll", 0)], server, path, run, "openai")
+    kill_at_each([("after", "poll", 0)], parent, server, path, run, "openai")
     checks = [{"name": "exact_answer", "args": {"answer": "wrong"}}]
     benchmark(tmp_path, server, tasks=[auto_task(n, checks=checks) for n in range(4)])
     trials = benchmaker.run(path, run, batch=True)
