@@ -99,6 +99,7 @@ class Job:
         env |= {"GITHUB_OUTPUT": outputs, "GITHUB_STEP_SUMMARY": self.summary, "GITHUB_JOB": "job"}
         env |= {"GITHUB_REPOSITORY": OURS, "GITHUB_API_URL": self.api, "GITHUB_ACTION_PATH": ROOT}
         env |= {"RUNNER_TEMP": self.folder / "temp"}
+        env.pop("PYTHONDONTWRITEBYTECODE", None)  # or each process compiles a new install again
         command = ["bash", "--noprofile", "--norc", "-eo", "pipefail", "-c", step["run"]]
         done = subprocess.run(command, cwd=self.clone, env=env, capture_output=True, text=True)
         self.log += done.stdout + done.stderr
