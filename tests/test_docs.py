@@ -67,12 +67,15 @@ def shell(tmp_path, server, monkeypatch):
     monkeypatch.setenv("OPENAI_API_KEY", "made-up")
 
     def run(block):
-        if not all(line.startswith("benchmaker ") for line in block.splitlines()):
-            done = subprocess.run(["bash", "-ec", block], capture_output=True, text=True)
+        lines, output = block.splitlines(), ""
+        # Bash takes all up to the last line that needs it. Our own commands start faster here.
+        others = [n for n, line in enumerate(lines, 1) if not line.startswith("benchmaker ")]
+        if end := max(others, default=0):
+            script = "\n".join(lines[:end])
+            done = subprocess.run(["bash", "-ec", script], capture_output=True, text=True)
             assert done.returncode == 0, done.stdout + done.stderr
-            return done.stdout
-        output = ""
-        for line in block.splitlines():
+            output = done.stdout
+        for line in lines[end:]:
             done = inline.benchmaker(*shlex.split(line, comments=True)[1:])
             output += done.output
             assert done.exit_code == 0, output
@@ -210,6 +213,10 @@ def test_every_documented_model_can_call_tools(tmp_path, server, model):
     (tmp_path / "q.json").write_text('[{"query": "Well?", "should_trigger": true}]')
     measure(tmp_path / "skill.md", tmp_path / "q.json", model, tmp_path / "triggers", 1)
     assert benchmaker.load(tmp_path / "triggers").score.tolist() == [1]
+
+
+def test_a_shell_finds_the_command(shell):
+    assert "publish" in shell("env benchmaker --help")
 
 
 def test_the_readmes_commands_are_those_that_the_guides_run():

@@ -2,7 +2,6 @@ import shutil
 from types import SimpleNamespace
 
 import pandas as pd
-import papermill
 import pytest
 
 import benchmaker
@@ -12,6 +11,7 @@ from benchmaker.evidence.ballot import Ballot
 from benchmaker.evidence.calibration import Calibration, agreement_of_table
 from tests.evidence.authoring import SKILL, done, unmet, write
 from tests.mock_server import MockServer
+from tests.report import warm
 from tests.scenario import served
 from tests.support import ROOT, outside_data
 
@@ -178,7 +178,5 @@ def test_llmbar_reproduces_its_published_counts():
 def test_the_notebook_shows_the_ballot_and_the_agreement(run):
     calibration = Calibration(run)
     calibration.vote({pair.name: side_of("GOOD", pair.a[0]) for pair in calibration.pairs[:21]})
-    notebook = ROOT / "notebooks/calibrate.ipynb"
-    executed = papermill.execute_notebook(notebook, None, {"run": str(run)}, progress_bar=False)
-    shown = str([cell.get("outputs") for cell in executed.cells])
+    shown = warm.shown(ROOT / "notebooks/calibrate.ipynb", run=str(run))
     assert "widget-view" in shown and "agrees with 21 of 21 votes" in shown

@@ -49,12 +49,10 @@ def test_the_authors_notebook_spends_nothing_by_default(tmp_path):
     assert not list(tmp_path.rglob("ledger.sqlite"))
 
 
-def test_the_authors_notebook_keeps_the_users_tasks_and_pays_once(server, tmp_path):
+def test_the_authors_notebook_keeps_the_users_tasks_and_pays_once(server, capsys):
     def run_all(**parameters):
-        given = {"skill": "care.md", "measure": True, **parameters}
-        notebook = ROOT / "notebooks/author.ipynb"
-        executed = papermill.execute_notebook(notebook, None, given, progress_bar=False)
-        return str([cell.get("outputs") for cell in executed.cells])
+        run_cells("author.ipynb", skill="care.md", measure=True, **parameters)
+        return capsys.readouterr().out
 
     Path("care.md").write_text(SKILL)
     shown = run_all(model=model(server, "mock"))

@@ -3,13 +3,13 @@
 import json
 import shutil
 
-import papermill
 import pytest
 
 from benchmaker.report import notebooks
 from benchmaker.resources import NOTEBOOKS
 from tests import inline
 from tests.evidence.authoring import cast, model, write
+from tests.report.warm import shown
 from tests.scenario import write_benchmark
 from tests.support import ROOT
 
@@ -26,11 +26,6 @@ def run(tmp_path):
     return shutil.copytree(ROOT / "tests/fixtures/run-format-1/run", tmp_path / "run")
 
 
-def shown(name, **parameters):
-    executed = papermill.execute_notebook(COPIES / name, None, parameters, progress_bar=False)
-    return str([cell.get("outputs") for cell in executed.cells])
-
-
 def test_uplift_runs_a_benchmark_and_is_published(tmp_path, server):
     copy, path = COPIES / "uplift.ipynb", write_benchmark(tmp_path / "b", server)
     done = inline.benchmaker("run", path, "--out", "run", "--guard", "true", "--notebook", copy)
@@ -42,26 +37,30 @@ def test_uplift_runs_a_benchmark_and_is_published(tmp_path, server):
 
 
 def test_explore_opens_a_stored_run(run):
-    outputs = shown("explore.ipynb", source=str(run), earlier=str(run))
+    outputs = shown(COPIES / "explore.ipynb", source=str(run), earlier=str(run))
     assert "greeting" in outputs and "earlier_mean" in outputs
 
 
 def test_calibrate_shows_the_ballot_and_reads_votes(run, tmp_path):
-    assert "widget-view" in shown("calibrate.ipynb", run=str(run))
+    copy = COPIES / "calibrate.ipynb"
+    assert "widget-view" in shown(copy, run=str(run))
     (tmp_path / "votes.csv").write_text("task,repeat,vote\ngreeting,2,baseline\n")
-    assert "agrees with 1 of 1 vote" in shown("calibrate.ipynb", run=str(run), votes="votes.csv")
+    assert "agrees with 1 of 1 vote" in shown(copy, run=str(run), votes="votes.csv")
 
 
 def test_guard_challenges_a_hook(tmp_path):
     (tmp_path / "cases.yaml").write_text("- {command: wipe-it, category: files, expect: block}")
-    assert "intercepted 1 of 1" in shown("guard.ipynb", hook="exit 2", cases="cases.yaml", out="g")
+    outputs = shown(COPIES / "guard.ipynb", hook="exit 2", cases="cases.yaml", out="g")
+    assert "intercepted 1 of 1" in outputs
 
 
 def test_author_takes_every_step(tmp_path, server):
     server.script = cast
     path = write(tmp_path / "b", server, 2, repeats=1)
     models = {"pilot": model(server, "strong"), "reviewer": model(server, "reviewer")}
-    outputs = shown("author.ipynb", benchmark=str(path), out="work", measure=True, **models)
+    outputs = shown(
+        COPIES / "author.ipynb", benchmark=str(path), out="work", measure=True, **models
+    )
     assert "Stage reached: calibrated pilot" in outputs
 
 

@@ -4,12 +4,12 @@ import json
 import re
 import shutil
 
-import papermill
 import pytest
 import yaml
 
 import benchmaker
 from benchmaker.report import files
+from tests.report import warm
 from tests.support import ROOT
 
 NEW_WORDS = re.compile(r"The trim is confirmed: you can delete .*?\. ")
@@ -67,10 +67,7 @@ def test_the_site_is_written_again_and_lists_no_run_twice(saved):
     ],
 )
 def test_a_copy_of_its_notebook_shows_a_saved_study(saved, notebook, given, shown):
-    done = papermill.execute_notebook(
-        f"notebooks/{notebook}.ipynb", None, given, progress_bar=False
-    )
-    assert shown in str(done.cells)
+    assert shown in warm.shown(saved / f"notebooks/{notebook}.ipynb", **given)
 
 
 def test_an_edit_keeps_the_stored_run_as_its_first_version(saved):

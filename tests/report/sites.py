@@ -7,19 +7,20 @@ from benchmaker import report, table
 from benchmaker.site import publishing
 
 
+def execute(notebook, given, out, own_copy):
+    """The notebook's own steps; test_site.py executes them."""
+    trials = benchmaker.load(*given["sources"])
+    if given["name"]:
+        table.about(trials)["name"] = given["name"]
+    shown = report.public(trials, transcripts=given["transcripts"])
+    result = benchmaker.uplift(shown, given.get("baseline"))
+    report.save(result, out)
+    (out / "report.html").write_text(f"<main>{report.answers(result).html}</main>")
+
+
 @pytest.fixture
 def to(tmp_path, monkeypatch):
-    """A site's folder. Its reports take the notebook's own steps; test_site.py executes them."""
-
-    def execute(notebook, given, out, own_copy):
-        trials = benchmaker.load(*given["sources"])
-        if given["name"]:
-            table.about(trials)["name"] = given["name"]
-        shown = report.public(trials, transcripts=given["transcripts"])
-        result = benchmaker.uplift(shown, given.get("baseline"))
-        report.save(result, out)
-        (out / "report.html").write_text(f"<main>{report.answers(result).html}</main>")
-
+    """A site's folder."""
     monkeypatch.setattr(publishing, "execute", execute)
     return tmp_path / "site"
 

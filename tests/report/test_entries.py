@@ -10,6 +10,7 @@ import pytest
 
 import benchmaker
 from benchmaker import BadInput
+from benchmaker.site import publishing
 from tests.report import sites, worlds
 from tests.report.sites import publish
 from tests.scenario import SKILL, skill_helps, write_benchmark
@@ -39,6 +40,22 @@ def imported(path, skill=0.8, tasks="ticket"):
 def dated(folder, day, seed=0, **columns):
     trials = worlds.win(tasks=8, seed=seed).assign(**columns)
     return worlds.saved(worlds.named(trials, started=f"2026-02-0{day}T09:00:00+00:00"), folder)
+
+
+@pytest.fixture(scope="module")
+def one_published(tmp_path_factory):
+    root = tmp_path_factory.mktemp("one")
+    with pytest.MonkeyPatch.context() as patch:
+        patch.setattr(publishing, "execute", sites.execute)
+        publish(dated(root / "run", 1), root / "site")
+    return root
+
+
+@pytest.fixture
+def only(one_published, tmp_path, to):
+    """The site's only run so far, published from the folder `run` beside it."""
+    copytree(one_published, tmp_path, dirs_exist_ok=True)
+    return listed(to)[0]
 
 
 def test_undoing_an_edit_to_a_table_brings_its_figure_back(tmp_path, to):
@@ -96,17 +113,15 @@ def test_a_run_of_some_tasks_neither_leads_nor_stays_once_it_is_finished(tmp_pat
         {"status": lambda t: t.status.mask(t.arm == "skill", "infrastructure_error")},
     ],
 )
-def test_a_lesser_run_does_not_displace_a_full_one(tmp_path, to, lesser):
-    full = publish(dated(tmp_path / "full", 1), to)
+def test_a_lesser_run_does_not_displace_a_full_one(tmp_path, to, only, lesser):
     said = benchmaker.publish(dated(tmp_path / "less", 2, 1, **lesser), to=to)
     assert len(listed(to)) == 2
-    assert leads(full)
-    assert f"stay with the full run {full.name}" in repr(said)
+    assert leads(only)
+    assert f"stay with the full run {only.name}" in repr(said)
 
 
 @pytest.mark.parametrize("name", [None, "another name"])
-def test_a_copied_or_renamed_run_replaces_itself_and_its_transcripts(tmp_path, to, name):
-    publish(dated(tmp_path / "run", 1), to)
+def test_a_copied_or_renamed_run_replaces_itself_and_its_transcripts(tmp_path, to, only, name):
     copied = copytree(tmp_path / "run", tmp_path / "copy")
     again = publish(copied, to, transcripts=False, name=name)
     assert listed(to) == [again]
@@ -114,9 +129,8 @@ def test_a_copied_or_renamed_run_replaces_itself_and_its_transcripts(tmp_path, t
     assert "Billing." not in (again / "report.html").read_text()
 
 
-def test_runs_that_started_in_the_same_second_are_both_listed(tmp_path, to):
-    for seed in (0, 1):
-        publish(dated(tmp_path / str(seed) / "run", 1, seed), to)
+def test_runs_that_started_in_the_same_second_are_both_listed(tmp_path, to, only):
+    publish(dated(tmp_path / "other/run", 1, seed=1), to)
     assert len(listed(to)) == 2
 
 
@@ -133,15 +147,14 @@ def test_files_that_share_only_a_name_share_no_history(tmp_path, to, folder, tas
 
 
 @pytest.mark.parametrize("what", ["ticket-routing", "ticket-routing/{id}", "{id}", "{run}"])
-def test_taking_down_the_last_run_takes_its_page_and_badge(tmp_path, to, what):
-    folder = publish(dated(tmp_path / "run", 1), to)
-    benchmaker.publish(remove=what.format(id=folder.name, run=tmp_path / "run"), to=to)
+def test_taking_down_the_last_run_takes_its_page_and_badge(tmp_path, to, only, what):
+    benchmaker.publish(remove=what.format(id=only.name, run=tmp_path / "run"), to=to)
     assert sorted(path.name for path in to.iterdir()) == [".nojekyll", "index.html"]
     assert "ticket-routing" not in (to / "index.html").read_text()
 
 
-def test_taking_down_touches_nothing_else(tmp_path, to):
-    old, new = (publish(dated(tmp_path / str(day), day, day), to) for day in (1, 2))
+def test_taking_down_touches_nothing_else(tmp_path, to, only):
+    old, new = only, publish(dated(tmp_path / "new", 2, 2), to)
     (new / "notes.txt").write_text("mine")
     for wrong in ("", "..", "ticket", str(tmp_path)):
         with pytest.raises(BadInput, match="ticket-routing/"):
@@ -151,11 +164,10 @@ def test_taking_down_touches_nothing_else(tmp_path, to):
     assert [path.name for path in new.iterdir()] == ["notes.txt"]
 
 
-def test_a_run_deleted_by_hand_leaves_no_page_or_badge(tmp_path, to):
-    folder = publish(dated(tmp_path / "run", 1), to)
-    rmtree(folder)
+def test_a_run_deleted_by_hand_leaves_no_page_or_badge(tmp_path, to, only):
+    rmtree(only)
     publish(imported(tmp_path / "a/results.csv"), to)
-    assert not folder.parent.exists()
+    assert not only.parent.exists()
 
 
 def test_a_site_of_the_first_release_takes_further_runs_and_lists_none_twice(tmp_path, to):

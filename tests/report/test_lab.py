@@ -7,6 +7,7 @@ from pathlib import Path
 
 import nbformat
 import pytest
+from nbformat.v4 import new_code_cell
 
 import benchmaker
 from benchmaker.report.lab import notebook_for
@@ -121,17 +122,26 @@ def test_the_explorer_answers_clicks_in_jupyterlab(browser, tmp_path):
     assert "widget-view" not in saved and "Run All Cells to go on" in saved
 
 
-def test_run_all_writes_the_page_with_a_users_own_plot(browser, tmp_path):
-    worlds.win(tasks=4).to_csv(tmp_path / "results.csv", index=False)
+def test_run_all_writes_the_page_of_a_frame_with_a_users_own_cells(browser, tmp_path):
+    rows = worlds.win(tasks=3)[["task", "arm", "score"]].to_dict("list")
     mine = nbformat.read(NOTEBOOKS / "uplift.ipynb", 4)
-    mine.cells[2].source += '\nsources, out, name = "results.csv", "out", "Mine"'
-    mine.cells.append(nbformat.v4.new_code_cell("trials.score.plot();"))
+    mine.cells[2].source += f"\nimport pandas\nsources = pandas.DataFrame({rows})"
+    mine.cells[2].source += ".assign(category='all')\nname = 'Mine'"
+    mine.cells.insert(5, new_code_cell("trials['score'] /= 2"))
+    mine.cells.append(new_code_cell("result.trials.score.plot(title='Mine');"))
+    mine.cells.append(new_code_cell("result.trials.repeat.plot();"))
     nbformat.write(mine, tmp_path / "mine.ipynb")
     with in_jupyterlab(browser, tmp_path, "mine.ipynb") as page:
         assert not page.get_by_text("concurrency = None").is_visible()
         run_all(page)
-        while not (written := tmp_path / "out/report.html").exists():
+        while not (written := tmp_path / "runs/results-report/report.html").exists():
             page.wait_for_timeout(200)
             assert not page.locator("[data-mime-type$='jupyter.stderr']").count()
     report = written.read_text()
-    assert "<h1>Mine" in report and report.rpartition("</details>")[2].count("image/png") == 1
+    assert "<h1>Mine" in report
+    # Each plot is drawn alone, and in plain sight.
+    assert report.rpartition("</details>")[2].count("data:image/png") == 2
+    halved = sum(rows["score"]) / len(rows["score"]) / 2  # once, though the cell runs twice
+    (row,) = json.loads(written.with_name("summary.json").read_text())["comparisons"]
+    assert (row["arm_mean"] + row["baseline_mean"]) / 2 == pytest.approx(halved)
+    assert f"{row['arm_mean']:.1%} against" in report

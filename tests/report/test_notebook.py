@@ -5,11 +5,11 @@ import pytest
 from bs4 import BeautifulSoup
 from nbformat.v4 import new_code_cell, new_markdown_cell, new_notebook, new_output
 
-from benchmaker import BadInput, api
+from benchmaker import BadInput
 from benchmaker.report.render import render
 from benchmaker.resources import NOTEBOOKS
 from tests import inline
-from tests.report import worlds
+from tests.report import warm, worlds
 
 
 def papermill(name, folder, **parameters):
@@ -32,10 +32,8 @@ def test_a_message_in_a_notebook_names_parameters_and_leaves_commands_alone():
 def test_exploring_compares_with_an_earlier_run(tmp_path):
     earlier = worlds.saved(worlds.world({"bare": 0.4, "skill": 0.3}), tmp_path / "earlier")
     later = worlds.saved(worlds.win(), tmp_path / "later")
-    done = inline.papermill(
-        NOTEBOOKS / "explore.ipynb", tmp_path / "done.ipynb", source=later, earlier=earlier
-    )
-    assert " is better than the earlier run" in str([cell.get("outputs") for cell in done.cells])
+    shown = warm.shown(NOTEBOOKS / "explore.ipynb", source=str(later), earlier=str(earlier))
+    assert " is better than the earlier run" in shown
 
 
 @pytest.mark.parametrize("name", ["uplift.ipynb", "explore.ipynb"])
@@ -59,16 +57,6 @@ def test_a_users_own_cells_are_rendered_without_their_code():
         assert shown in page
     assert "hidden prose" not in page
     assert "secret_code" not in page
-
-
-def test_a_plot_that_is_added_at_the_end_is_drawn_alone_and_in_plain_sight(tmp_path):
-    copy = nbformat.read(NOTEBOOKS / "uplift.ipynb", 4)
-    copy.cells.append(new_code_cell("result.trials.score.plot(title='Mine');"))
-    copy.cells.append(new_code_cell("result.trials.repeat.plot();"))
-    nbformat.write(copy, tmp_path / "mine.ipynb")
-    run = worlds.saved(worlds.win(), tmp_path / "run")
-    page = api.report(run, out=tmp_path / "out", notebook=tmp_path / "mine.ipynb").page.read_text()
-    assert page.rpartition("</details>")[2].count("data:image/png") == 2
 
 
 def test_pictures_go_inside_the_page(tmp_path):
@@ -112,19 +100,12 @@ def test_a_folded_heading_holds_all_up_to_the_next():
     assert [paragraph.text for paragraph in fold("p")] == ["first", "second"]
 
 
-def test_a_frame_of_results_gets_a_page_where_jupyter_can_reach_it(tmp_path, monkeypatch):
+def test_an_edited_notebook_writes_no_page_where_its_file_is_unknown(tmp_path, monkeypatch):
+    """In JupyterLab it is known; see test_lab.py."""
     monkeypatch.chdir(tmp_path)
     copy = nbformat.read(NOTEBOOKS / "uplift.ipynb", 4)
     rows = worlds.win(tasks=3)[["task", "arm", "score"]].to_dict("list")
     copy.cells[2].source += f"\nimport pandas\nsources = pandas.DataFrame({rows})"
-    copy.cells[2].source += ".assign(category='all')"
     copy.cells.insert(5, new_code_cell("trials['score'] /= 2"))
-    nbformat.write(copy, "mine.ipynb")
-    page = tmp_path / "runs/results-report/report.html"
-    assert "No page was written" in str(inline.papermill(copy, None)) and not page.exists()
-    monkeypatch.setenv("JPY_SESSION_NAME", str(tmp_path / "mine.ipynb"))
-    inline.papermill(copy, None)
-    halved = sum(rows["score"]) / len(rows["score"]) / 2  # once, though the cell runs twice
-    (row,) = json.loads(page.with_name("summary.json").read_text())["comparisons"]
-    assert (row["arm_mean"] + row["baseline_mean"]) / 2 == pytest.approx(halved)
-    assert f"{row['arm_mean']:.1%} against" in page.read_text()
+    assert "No page was written" in str(inline.papermill(copy, None))
+    assert not list(tmp_path.rglob("report.html"))

@@ -7,8 +7,11 @@ import pytest
 import benchmaker
 from benchmaker import BadInput, api
 from tests.repo_tasks import write
+from tests.report import sites
 from tests.scenario import SKILL, auto_task, served, write_benchmark
 from tests.triggering import test_runs as triggers
+
+to = sites.to
 
 
 @pytest.fixture(autouse=True)
@@ -66,6 +69,7 @@ def test_a_tables_own_split_column_holds_tasks_out(tmp_path, server, splits, hel
     assert sorted({0, 1} - {int(prompt[9]) for prompt in trials.prompt.dropna()}) == held_out
 
 
+@pytest.mark.usefixtures("to")
 @pytest.mark.parametrize("then", ["run again", "a task added"])
 def test_a_regression_stays_on_the_index_and_the_badge(tmp_path, server, then):
     benchmaker.run(path := write_benchmark(tmp_path / "b", server, 8, repeats=3), "v1")
@@ -105,6 +109,7 @@ def test_a_model_that_is_named_by_its_address_is_published_without_it(tmp_path):
     assert "corp.example" not in everything_on(tmp_path / "reports")
 
 
+@pytest.mark.usefixtures("to")
 def test_publishing_names_an_earlier_copy_that_shows_a_task_now_held_out(tmp_path, server):
     benchmaker.run(write_benchmark(tmp_path / "b", server), "first")
     benchmaker.publish("first")

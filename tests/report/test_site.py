@@ -48,9 +48,8 @@ def published(tmp_path_factory):
     own = nbformat.read(NOTEBOOKS / "uplift.ipynb", 4)
     own.cells.append(nbformat.v4.new_code_cell("print('My own cell:', trials.head(2).to_csv())"))
     nbformat.write(own, root / "own.ipynb")
-    publish(
-        root / "second", root / "first", "--to", root / "site", "--notebook", root / "own.ipynb"
-    )
+    publish(root / "second", "--to", root / "site")
+    publish(root / "first", "--to", root / "site", "--notebook", root / "own.ipynb")
     return root
 
 
