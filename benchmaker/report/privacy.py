@@ -180,7 +180,7 @@ def _scrubbed_table(frame: pd.DataFrame, aliases: Mapping[str, str]) -> pd.DataF
             return lambda name: aliases.get(name) or public_name(name)
         return scrub if column in table.TEXTS else public_name
 
-    names = [name for name in frame.columns if frame[name].dtype == "str"]
+    names = [name for name in frame.columns[frame.dtypes == "str"] if frame[name].count()]
     return frame.assign(**{name: _mapped(frame[name], change(name)) for name in names})
 
 

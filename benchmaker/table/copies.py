@@ -58,6 +58,8 @@ def _first_alike(trials: pd.DataFrame, mark: pd.Series) -> "pd.Series[int]":
 def _first_twin(trials: pd.DataFrame) -> "pd.Series[str]":
     """Another tool's results have no identities, so tasks that were asked the same are twins."""
     asked = trials[["task", "arm", "prompt"]].astype("str").dropna().drop_duplicates()
+    if not asked.duplicated(["arm", "prompt"]).any():
+        return trials.group
     tasks = asked.groupby(["arm", "prompt"]).task
     twins = tasks.transform("min")[tasks.transform("size") > 1]
     return trials.task.map(twins.groupby(asked.task).min()).astype("str")

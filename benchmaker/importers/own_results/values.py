@@ -117,7 +117,10 @@ def _truths(words: pd.Series) -> pd.Series:
 
 def _booleans(values: pd.Series, name: str) -> pd.Series:
     words = _words(values)
-    found = _truths(words).fillna(_figures(words, "decimal"))
+    found = _truths(words)
+    if found.count() == words.count():  # the usual case, which needs none of the slower rules
+        return found.astype("boolean")
+    found = found.fillna(_figures(words, "decimal"))
     if (wrong := words.notna() & ~found.isin([0, 1])).any():
         refuse(values, wrong, f"is neither true nor false; {_FIX.format(name)}")
     return found.astype("boolean")
@@ -129,9 +132,11 @@ def read_scores(values: pd.Series) -> tuple[pd.Series, pd.Series, pd.Series]:
     figures = _figures(words, "decimal")
     rest = words[figures.isna() & words.notna() & ~words.isin(NO_SCORE)]
     shares = _truths(rest)
-    shares = shares.fillna(_figures(rest.str.extract(r"^(.*)%$")[0], "decimal") / 100)
-    part, whole = (_figures(x, "decimal") for _, x in rest.str.extract("^(.+)/(.+)$").items())
-    shares = shares.fillna(part / whole).reindex(values.index)
+    if shares.hasnans:
+        shares = shares.fillna(_figures(rest.str.extract(r"^(.*)%$")[0], "decimal") / 100)
+        part, whole = (_figures(x, "decimal") for _, x in rest.str.extract("^(.+)/(.+)$").items())
+        shares = shares.fillna(part / whole)
+    shares = shares.reindex(values.index)
     return figures, shares, shares.isna() & values.index.isin(rest.index)
 
 
