@@ -31,11 +31,17 @@ def script(call):
 
 
 @pytest.fixture
-def path(tmp_path, server):
+def repeats():
+    return 2
+
+
+@pytest.fixture
+def path(tmp_path, server, repeats):
     server.script = script
-    return write_benchmark(tmp_path, server, [task(n, n >= 4) for n in range(11)], repeats=5)
+    return write_benchmark(tmp_path, server, [task(n, n >= 4) for n in range(11)], repeats=repeats)
 
 
+@pytest.mark.parametrize("repeats", [5])
 def test_failures_are_grouped_by_check_with_an_example(path):
     benchmaker.run(path, run := path.parent / "run")
     shown = benchmaker.show(run, failures=True)
@@ -49,6 +55,7 @@ def test_failures_are_grouped_by_check_with_an_example(path):
     assert "  | Nothing on Question 0?" in repr(shown) and "7 held-out tasks" in repr(shown)
 
 
+@pytest.mark.parametrize("repeats", [5])
 def test_no_view_shows_a_held_out_tasks_own_results(path):
     run, both = path.parent / "run", path.parent / "both"
     views = [repr(api.run_and_report(path, run))]

@@ -54,12 +54,21 @@ def test_a_version_that_helps_but_regressed_says_so_everywhere(to):
     assert "newer" not in text(best / "report.html")
 
 
-def test_a_rerun_keeps_its_version_and_a_quick_run_hides_no_fall(to):
+def test_a_rerun_keeps_its_version_and_a_quick_run_hides_no_fall(to, monkeypatch):
+    calls, real = [], analysis.changes
+    monkeypatch.setattr(analysis, "changes", lambda *both: calls.append(1) or real(*both))
     version(to, 1, 0.95)
     version(to, 2, 0.6, lambda trials: trials.assign(profile="quick"))
     full, quick, _ = rows(version(to, 3, 0.6))
     assert full.startswith("Version 2") and quick.startswith("Version 2")
     assert "worse since version 1" in full
+
+    # A pair is tested once, until its trials change.
+    assert len(calls) == 2
+    rescored = version(
+        to, 3, 0.6, lambda trials: trials.assign(score=(trials.arm == "skill") * 1.0)
+    )
+    assert len(calls) == 3 and "worse" not in rows(rescored)[0]
 
 
 def test_a_changed_benchmark_earns_no_gain_and_no_best(to):
@@ -93,16 +102,6 @@ def test_hidden_task_names_pair_with_shown_ones(to):
 
     version(to, 1, 0.95, wordy, transcripts=False)
     assert "worse" in rows(version(to, 2, 0.5, wordy))[0]
-
-
-def test_a_pair_is_tested_once_until_its_trials_change(to, monkeypatch):
-    calls, real = [], analysis.changes
-    monkeypatch.setattr(analysis, "changes", lambda *both: calls.append(1) or real(*both))
-    for day in (1, 2, 3):
-        version(to, day, 0.9)
-    assert len(calls) == 2
-    rescored = version(to, 3, 0.9, lambda trials: trials.assign(score=trials.score * 0.3))
-    assert len(calls) == 3 and "worse" in rows(rescored)[0]
 
 
 @pytest.mark.parametrize(

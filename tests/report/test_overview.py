@@ -101,11 +101,14 @@ def test_a_dear_skill_is_not_plainly_kept_and_an_easy_one_is_not_needed(tmp_path
     assert re.search(r"for these tasks: .* \d.\d points at most, at 14 times", table.reason["easy"])
 
 
-def test_a_new_model_makes_a_grid_and_running_a_few_keeps_the_rest(tmp_path, server, browser):
+def test_a_new_model_makes_a_grid_and_running_a_few_keeps_the_rest(
+    tmp_path, server, browser, monkeypatch
+):
     paths = [write_benchmark(tmp_path / name, server, 6).parent for name in "abc"]
     (readme := tmp_path / "README.md").write_text("About them.")
     assert api.run_and_report([readme, *paths], tmp_path / "runs")
     server.script = lambda _: "right"
+    monkeypatch.setattr("benchmaker.report.shared_kernel._MOST_KERNELS", 1)  # each is slow to start
     report = api.run_and_report(paths[:2], tmp_path / "runs", model=served(server, "new"))
     assert [re.split("  +", line) for line in report.lines[1:5]] == [
         ["benchmark", "openai/mock", "openai/new"],
