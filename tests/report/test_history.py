@@ -68,7 +68,8 @@ def test_a_rerun_keeps_its_version_and_a_quick_run_hides_no_fall(to, monkeypatch
     rescored = version(
         to, 3, 0.6, lambda trials: trials.assign(score=(trials.arm == "skill") * 1.0)
     )
-    assert len(calls) == 3 and "worse" not in rows(rescored)[0]
+    row = rows(rescored)[0]
+    assert len(calls) == 3 and "since version 1" in row and "worse" not in row
 
 
 def test_a_changed_benchmark_earns_no_gain_and_no_best(to):
