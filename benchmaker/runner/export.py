@@ -108,7 +108,7 @@ def read_trials(
         **{f"worth_{name}": limit for name, limit in ledger.get("worth", {}).items()},
     ).drop(columns=["is_greedy", "reply_id"])
     compared = frame.pop("compared") if "compared" in frame else pd.Series(False, frame.index)
-    trials = table.typed(table.conform(frame), table.TRIALS | table.TEXTS).set_axis(frame.index)
+    trials = table.conform(table.typed(frame, table.TRIALS | table.TEXTS)).set_axis(frame.index)
     table.describe(trials, **_about(ledger, conditions))
     if compared.any():
         table.attach_judgments(trials, _judgments(ledger, trials[compared.astype(bool)]))

@@ -40,7 +40,7 @@ def path(tmp_path, server):
     return write_benchmark(tmp_path / "benchmark", server, 8, repeats=3, arms=arms)
 
 
-def test_it_trims_confirms_publishes_and_pays_once(path, server, tmp_path):
+def test_it_trims_confirms_publishes_and_pays_once_even_in_another_folder(path, server, tmp_path):
     before, out = (tmp_path / "mine.md").read_text(), tmp_path / "run"
     assert (
         "128 trials with about half"
@@ -73,9 +73,17 @@ def test_it_trims_confirms_publishes_and_pays_once(path, server, tmp_path):
         assert "On other tasks" not in listing.read_text()
         assert "partial run" not in listing.read_text()
 
+    again = benchmaker.ablate(path, tmp_path / "again", reuse=out)
+    assert len(server.calls) == 128 + 96 and again.trim == summary["trim"]
+    assert (again.summary["kind"], again.summary["id"] != summary["id"]) == ("ablation", True)
+    with pytest.raises(BadInput, match="holds another kind of study"):
+        benchmaker.run(path, out)
+    with pytest.raises(BadInput, match="no trial there"):  # mixtures are not the whole skill
+        benchmaker.run(path, tmp_path / "other", reuse=out / "sections")
+
     (out / "trimmed/SKILL.md").write_text("My own edit.")
     with pytest.raises(BadInput, match="has been edited"):
-        benchmaker.ablate(path, out)
+        measure_or_find(path, None, out)
 
 
 def test_one_budget_holds_for_both_runs_and_a_resume_goes_on(path, server, tmp_path):
@@ -107,12 +115,6 @@ def test_a_section_cannot_win_by_faults_that_are_retried(path, server, tmp_path,
     server.script = launders
     measure_or_find(path, None, tmp_path / "run", arm=None, model=None)
     assert findings.read(tmp_path / "run").sections.label[3] == "withheld"
-
-
-def test_mixtures_are_never_reused_as_the_whole_skill(path, server, tmp_path):
-    measure_or_find(path, None, tmp_path / "run", arm=None, model=None)
-    with pytest.raises(BadInput, match="no trial there"):
-        benchmaker.run(path, tmp_path / "other", reuse=tmp_path / "run/sections")
 
 
 def test_more_repeats_keep_the_budget_and_a_new_key_pays_only_for_a_new_trim(
@@ -157,16 +159,6 @@ def test_without_transcripts_no_part_of_the_text_is_named():
     assert "merger" not in display.public(findings_of("m"), transcripts=False).parts.to_json()
 
 
-def test_an_earlier_ablation_is_reused_and_not_paid_for_again(path, server, tmp_path):
-    first = benchmaker.ablate(path, tmp_path / "first")
-    calls = len(server.calls)
-    again = benchmaker.ablate(path, tmp_path / "again", reuse=tmp_path / "first")
-    assert len(server.calls) == calls and again.trim == first.trim
-    assert (again.summary["kind"], again.summary["id"] != first.summary["id"]) == ("ablation", True)
-    with pytest.raises(BadInput, match="holds another kind of study"):
-        benchmaker.run(path, tmp_path / "first")
-
-
 def test_the_minutes_of_a_budget_cover_both_runs(path, tmp_path, monkeypatch):
     path.write_text(yaml.safe_dump(yaml.safe_load(path.read_text()) | {"budget": {"minutes": 10}}))
     clock = iter([0, 0, 601])  # as it starts, before the first run, and before the second
@@ -176,7 +168,7 @@ def test_the_minutes_of_a_budget_cover_both_runs(path, tmp_path, monkeypatch):
 
 
 def test_tasks_that_chose_the_trim_are_burned_for_it(path, tmp_path):
-    benchmaker.ablate(path, tmp_path / "ablation", task=("t0", "t1"))
+    measure_or_find(path, None, tmp_path / "ablation", task=("t0", "t1"))
     (tmp_path / "mine.md").write_text("Say the magic word. Mind the gap.")
     trials = benchmaker.run(path, tmp_path / "run")
     assert set(trials.task[trials.burned.fillna(False)]) == {"t0", "t1"}

@@ -11,6 +11,7 @@ from benchmaker.api.comparing import read_versions
 from benchmaker.errors import BadInput
 from benchmaker.report import versions as shown
 from tests import inline
+from tests.cli.kernels import warm_for_batches
 from tests.report import worlds
 from tests.scenario import write_benchmark
 
@@ -138,7 +139,8 @@ def test_a_published_copy_pairs_with_its_run(versions):
     assert (found.steps.tasks[0], found.steps.fixed_verdict[0]) == (12, "better")
 
 
-def test_a_run_of_several_benchmarks_ends_with_their_overview(server, tmp_path):
+def test_a_run_of_several_benchmarks_ends_with_their_overview(server, tmp_path, monkeypatch):
+    warm_for_batches(monkeypatch)
     good = write_benchmark(tmp_path / "good", server)
     broken = write_benchmark(tmp_path / "broken", server, repeats="many")
     said = inline.benchmaker("run", good, broken, "--out", tmp_path / "runs")

@@ -6,6 +6,7 @@ import pytest
 
 import benchmaker
 from tests import inline
+from tests.cli.kernels import warm_for_batches
 from tests.mock_server import MockServer
 from tests.scenario import write_benchmark
 
@@ -56,7 +57,7 @@ def test_check_goes_through_all_and_exits_with_the_worst():
     assert done.output.endswith("1 of 3 benchmarks passed.\nFAIL    gone\nFAIL    leaky\n")
 
 
-def test_only_a_report_whose_run_has_changed_is_written_again(tmp_path):
+def test_only_a_report_whose_run_has_changed_is_written_again(tmp_path, monkeypatch):
     def written():
         assert inline.benchmaker("run", *paths).exit_code == 0
         return [Path(f"runs/{name}/report.html").stat().st_mtime_ns for name in "xy"]
@@ -66,6 +67,7 @@ def test_only_a_report_whose_run_has_changed_is_written_again(tmp_path):
             Path(name).mkdir()
         paths = [write_benchmark(tmp_path / name, server, name=name) for name in "xy"]
         first = written()
+        warm_for_batches(monkeypatch)
         assert (written(), len(server.calls)) == (first, 32)
         Path("y/skill.md").write_text("Edited.")
         assert [now == then for now, then in zip(written(), first, strict=True)] == [True, False]

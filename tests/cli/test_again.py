@@ -14,6 +14,7 @@ from benchmaker.report.choices import choose
 from benchmaker.resources import NOTEBOOKS
 from benchmaker.studies.study import read_report, study_of
 from tests import inline
+from tests.cli.kernels import warm_for_copies
 from tests.scenario import write_benchmark
 from tests.support import ROOT
 
@@ -40,7 +41,8 @@ def summary(run):
     return json.loads((run / "summary.json").read_text())
 
 
-def test_every_command_keeps_the_settings_and_pays_nothing(tmp_path, server):
+def test_every_command_keeps_the_settings_and_pays_nothing(tmp_path, server, monkeypatch):
+    warm_for_copies(monkeypatch)
     path, run = write_benchmark(tmp_path / "b", server), tmp_path / "run"
     benchmaker.run(path, run)
     done("report", run, *CHOSEN, "--notebook", own_notebook(tmp_path / "mine.ipynb"))
@@ -60,7 +62,8 @@ def test_every_command_keeps_the_settings_and_pays_nothing(tmp_path, server):
     assert "My own cell" not in (run / "report.html").read_text()
 
 
-def test_what_nobody_chose_follows_the_benchmark(tmp_path, server):
+def test_what_nobody_chose_follows_the_benchmark(tmp_path, server, monkeypatch):
+    warm_for_copies(monkeypatch)
     path, run = write_benchmark(tmp_path, server), tmp_path / "run"
     report.save(benchmaker.uplift(benchmaker.run(path, run)), run)
     write_benchmark(tmp_path, server, name="renamed", baseline="skill")
@@ -68,7 +71,8 @@ def test_what_nobody_chose_follows_the_benchmark(tmp_path, server):
     assert (summary(run)["baseline"], summary(run)["about"]["name"]) == ("skill", "renamed")
 
 
-def test_a_run_resumes_with_the_baseline_that_it_was_given(tmp_path, server):
+def test_a_run_resumes_with_the_baseline_that_it_was_given(tmp_path, server, monkeypatch):
+    warm_for_copies(monkeypatch)
     path, run = write_benchmark(tmp_path, server), tmp_path / "run"
     mine = own_notebook(tmp_path / "mine.ipynb")
     done("run", path, "--out", run, "--baseline", "skill", "--notebook", mine)
@@ -77,13 +81,15 @@ def test_a_run_resumes_with_the_baseline_that_it_was_given(tmp_path, server):
     assert summary(run)["baseline"] == choices.own_settings(run)["baseline"] == "skill"
     assert summary(run)["about"]["command"].endswith("--baseline skill")
     assert benchmaker.load(run).disclosed.isna().all()
+    assert len(server.calls) == 16
 
 
-def test_a_table_keeps_its_settings_and_another_table_gets_none(tmp_path):
-    for name in ("a.csv", "b.csv"):
-        (tmp_path / name).write_text("task,arm,model,score\nt,old,m,0\nt,new,n,1\n")
+def test_a_table_keeps_its_settings_and_another_table_gets_none(tmp_path, monkeypatch):
+    (tmp_path / "a.csv").write_text("task,arm,model,score\nt,old,m,0\nt,new,n,1\n")
+    (tmp_path / "b.csv").write_text("task,arm,model,score\nt,old,m,0\nt,bare,m,1\n")
     out, mine = tmp_path / "report", own_notebook(tmp_path / "mine.ipynb")
     typed = ("--baseline", "old", "--across-models", "--notebook", mine)
+    warm_for_copies(monkeypatch)
     done("report", tmp_path / "a.csv", "--out", out, *typed)
     done("report", tmp_path / "a.csv", "--out", out, "--worth", "{cost_ratio: 1.5}")
     assert choices.kept_in(out / "trials.csv") == {
@@ -93,8 +99,9 @@ def test_a_table_keeps_its_settings_and_another_table_gets_none(tmp_path):
     }
     assert "--baseline old --across-models" in summary(out)["about"]["command"]
     assert benchmaker.uplift(benchmaker.load(out), **report.settings_of(out)).baseline == "old"
-    with pytest.raises(BadInput, match="--baseline"):
-        done("report", tmp_path / "b.csv", "--out", out)
+    done("report", tmp_path / "b.csv", "--out", out)
+    assert (summary(out)["baseline"], choices.kept_in(out / "trials.csv")) == ("bare", {})
+    assert "My own cell" not in (out / "report.html").read_text()
 
 
 def test_another_tools_summary_holds_no_settings(tmp_path):
@@ -158,25 +165,17 @@ def test_a_copy_that_could_not_obey_is_refused(tmp_path):
         notebooks.parameters(usual, tmp_path / "empty.ipynb", {})
 
 
-def test_run_all_on_a_finished_report_calls_no_hook(tmp_path, server):
+def test_run_all_on_a_finished_report_calls_no_hook_and_no_model(tmp_path, server):
     hook, calls = f"echo >> {tmp_path / 'calls'}", tmp_path / "calls"
     path = write_benchmark(tmp_path / "b", server)
     inline.benchmaker("run", path, "--out", tmp_path / "run", "--guard", hook)
     inline.benchmaker("guard", "--hook", hook, "--out", tmp_path / "alone")
     before = calls.read_text()
+    write_benchmark(tmp_path / "b", server, tasks=9)  # so there is more to do
     for name in ("run", "alone"):
-        with chdir((tmp_path / name).rename(tmp_path / f"moved-{name}")):
+        with chdir((tmp_path / name).rename(tmp_path / f"my {{bénch}} {name}")):
             assert "intercepted 0 of 35" in str(inline.papermill("report.ipynb", None))
     assert (calls.read_text(), len(server.calls)) == (before, 16)
-
-
-def test_the_notebook_without_out_pays_once_and_so_does_the_command(tmp_path, server):
-    path, mine = write_benchmark(tmp_path / "b", server), own_notebook(tmp_path / "mine.ipynb")
-    with chdir(tmp_path):
-        for _ in range(2):
-            inline.papermill(mine, None, benchmark=path)
-        benchmaker.run(path, "runs/b")
-    assert len(server.calls) == 16
 
 
 def test_the_notebook_reports_on_no_run_in_anothers_place(tmp_path):

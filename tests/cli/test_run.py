@@ -7,7 +7,6 @@ import signal
 import subprocess
 import threading
 import time
-from contextlib import chdir
 from pathlib import Path
 
 import psutil
@@ -49,25 +48,24 @@ def test_a_batch_reports_on_each_goes_past_a_failure_and_saves_no_key(tmp_path, 
     assert {"ledger.sqlite", "trials.csv", "report.ipynb", "report.html"} <= set(saved)
     assert not any(KEY.encode() in content for content in saved.values())
     assert not (tmp_path / "runs/broken").exists()
-
-    # Even with more to do, running the finished notebook again spends nothing.
-    write_benchmark(tmp_path / good, server, tasks=9)
-    with chdir(run):
-        inline.papermill("report.ipynb", "again.ipynb")
     assert len(server.calls) == 33
 
 
-def test_an_outage_exits_3_with_a_report_and_plain_papermill_resumes(tmp_path, server):
+def test_an_outage_exits_3_with_a_report_and_plain_papermill_resumes(tmp_path, server, monkeypatch):
+    monkeypatch.chdir(tmp_path)
     server.script = lambda _: Raw(503)
-    path, run = write_benchmark(tmp_path, server), tmp_path / "run"
-    done = inline.benchmaker("run", path, "--out", run, "--patience", 0.2)
+    path, run = write_benchmark(tmp_path / "b", server), tmp_path / "runs/b"
+    done = inline.benchmaker("run", path, "--patience", 0.2)
     assert done.exit_code == 3
     assert "16 of 16 trials have no outcome" in done.stderr
     assert "withheld" in (run / "report.html").read_text()
 
-    server.script = skill_helps
-    inline.papermill(ROOT / "notebooks/uplift.ipynb", tmp_path / "o.ipynb", benchmark=path, out=run)
+    # With no `out`, the notebook takes the command's folder, and neither pays for the other's work.
+    server.script, failed = skill_helps, len(server.calls)
+    inline.papermill(ROOT / "notebooks/uplift.ipynb", tmp_path / "o.ipynb", benchmark=path)
     assert api.load(run / "trials.csv").score.count() == 16
+    api.run(path, run)
+    assert len(server.calls) == failed + 16
 
 
 def test_a_dry_run_prints_the_plan_needs_no_key_and_starts_afresh(tmp_path, monkeypatch):

@@ -16,6 +16,8 @@ import yaml
 
 import benchmaker
 from benchmaker import BadInput, api, studies
+from benchmaker.options import UpliftOptions
+from benchmaker.studies.study import study_of
 from tests.mock_server import MockServer, Raw, completion
 from tests.repo_tasks import write
 from tests.scenario import served
@@ -72,8 +74,20 @@ def lay_out(folder):
     write(folder, files)
 
 
-def uplift(model, repeats, out="run"):
-    return api.run_and_report("benchmark.yaml", out, model=model, repeats=repeats, **typed(model))
+def begin(kind, model):
+    """One repeat, with no report."""
+    options = UpliftOptions(model=model, repeats=1, **typed(model))
+    what = {"benchmark": "one.yaml" if kind == "scores" else "benchmark.yaml", "arm": None}
+    what |= {"skills": ["tidy"], "queries": ["queries.json"]}
+    if kind == "comparison":
+        for version in ("v1", "v2"):
+            benchmaker.run("benchmark.yaml", version, model=model, repeats=1)
+    else:
+        study_of(kind).measure(what, Path("run"), options)
+
+
+def uplift(model, repeats):
+    return api.run_and_report("benchmark.yaml", "run", model=model, repeats=repeats, **typed(model))
 
 
 def scores(model, repeats):
@@ -121,7 +135,7 @@ def done(request, tmp_path_factory):
     with MockServer(script) as server, pytest.MonkeyPatch.context() as patch:
         patch.chdir(folder)
         model = served(server, temperature=0)
-        STUDIES[request.param](model, 1)
+        begin(request.param, model)
         report = STUDIES[request.param](model, 2)
         views = {"terminal": "\n".join(report.lines), "page": report.page.read_text()}
         site = None

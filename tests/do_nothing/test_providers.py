@@ -6,8 +6,9 @@ import pytest
 
 import benchmaker
 from benchmaker import BadInput
-from benchmaker.api import triggers
-from tests import support
+from benchmaker.options import Options
+from benchmaker.studies import triggers
+from tests import inline
 from tests.mock_server import Raw, completion
 from tests.repo_tasks import write
 from tests.scenario import SKILL, auto_task, served, write_benchmark
@@ -57,8 +58,8 @@ def test_a_fault_that_will_recur_stops_the_run_and_scores_nothing(
 def test_an_arm_that_is_refused_for_an_unknown_reason_stops_the_command(tmp_path, server):
     server.script = lambda call: error(400, "No.") if SKILL in call.system else "right"
     path = write_benchmark(tmp_path, server, 40)
-    done = support.benchmaker("run", path, "--out", tmp_path / "run", "--concurrency", 1)
-    assert done.returncode == 3 and len(server.calls) <= 10
+    done = inline.benchmaker("run", path, "--out", tmp_path / "run", "--concurrency", 1)
+    assert done.exit_code == 3 and len(server.calls) <= 10
     assert "refuses every call of `skill`" in done.stderr and "same command" not in done.stderr
 
 
@@ -125,10 +126,9 @@ def test_calls_that_come_back_as_text_are_not_misses(tmp_path, server, quick_ret
     server.script = lambda call: text
     files = {"sums/SKILL.md": "---\nname: sums\ndescription: Adds.\n---\nAdd."}
     write(tmp_path, files | {"q.json": '[{"query": "1+1", "should_trigger": true}]'})
+    what = {"skills": [tmp_path / "sums"], "queries": [tmp_path / "q.json"]}
     with pytest.raises(BadInput, match="returns tool calls as text"):
-        triggers(
-            tmp_path / "sums", queries=tmp_path / "q.json", model=served(server), out=tmp_path / "r"
-        )
+        triggers.STUDY.measure(what, tmp_path / "r", Options(model=served(server)))
 
 
 def test_deepseek_gets_its_reasoning_back_in_a_dialogue(tmp_path, server):

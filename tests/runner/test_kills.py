@@ -15,7 +15,7 @@ KILLS, AT_ONCE = 50, 4
 # Each run is forked from a process that has done the imports, so that it starts at once.
 RUNS = f"""
 import gc, os, sys
-from benchmaker import run
+from benchmaker import launch, run, written
 from benchmaker.spec.benchmark import read_benchmark
 from benchmaker.subjects.hosted import Hosted
 

@@ -8,6 +8,7 @@ import pytest
 import benchmaker
 from benchmaker import BadInput, api
 from tests import inline
+from tests.cli.kernels import warm_for_batches
 from tests.mock_server import completion
 from tests.scenario import CALL_USD, auto_task, served, write_benchmark
 
@@ -58,7 +59,8 @@ def test_a_run_that_costs_more_than_it_seemed_stops_at_the_limit(tmp_path, serve
     assert 10 <= len(server.calls) <= 11
 
 
-def test_several_benchmarks_share_the_limit(tmp_path, server):
+def test_several_benchmarks_share_the_limit(tmp_path, server, monkeypatch):
+    warm_for_batches(monkeypatch)
     usage = {"prompt_tokens": 100, "completion_tokens": 6000}
     server.script = lambda _: completion("right", usage=usage)
     paths = [write_benchmark(tmp_path / name, server) for name in "ab"]

@@ -19,10 +19,17 @@ def agreeable(call):
     return "right"
 
 
+@pytest.fixture
+def steady_pace(monkeypatch):
+    """Refusals would slow the calls to a few a second."""
+    monkeypatch.setattr("benchmaker.runner.pace.BETWEEN_CUTS", float("inf"))
+
+
 def arms_of(trials):
     return benchmaker.uplift(trials).arms
 
 
+@pytest.mark.usefixtures("steady_pace")
 def test_requests_turned_away_do_not_make_an_unpriced_model_free(tmp_path, server):
     server.script = lambda call: "right" if call.number % 6 == 5 else Raw(429)
     path = write_benchmark(tmp_path, tasks=1, repeats=1, models=[served(server, prices=None)])
@@ -31,12 +38,14 @@ def test_requests_turned_away_do_not_make_an_unpriced_model_free(tmp_path, serve
     assert "; the cost is unknown." in benchmaker.uplift(trials).sentences[0]
 
 
+@pytest.mark.usefixtures("steady_pace")
 def test_requests_turned_away_do_not_cheapen_an_attempt_of_unknown_cost(tmp_path, server):
     server.script = lambda call: {0: Raw(429), 1: Raw(429), 2: Raw(504)}.get(call.number, "right")
     trials = benchmaker.run(write_benchmark(tmp_path, server), tmp_path / "run", concurrency=1)
     assert arms_of(trials).cost_usd.tolist() == pytest.approx([9 * CALL_USD, 8 * CALL_USD])
 
 
+@pytest.mark.usefixtures("steady_pace")
 def test_an_unpriced_judge_is_not_free_and_is_still_named_with_its_weaknesses(tmp_path, server):
     server.script = lambda call: Raw(429) if call.number % 2 else agreeable(call)
     path = write_benchmark(

@@ -10,8 +10,13 @@ import pytest
 
 import benchmaker
 from benchmaker import BadInput, api, table
+from benchmaker.ablation.running import run_both
+from benchmaker.options import Options, UpliftOptions
 from benchmaker.runner import versions
+from benchmaker.runner.ledger import reading
+from benchmaker.studies.uplift import run_benchmark
 from tests import inline
+from tests.cli.kernels import warm_for_batches
 from tests.mock_server import completion
 from tests.repo_tasks import write
 from tests.scenario import SKILL, auto_task, query, served, skill_helps, write_benchmark
@@ -36,12 +41,17 @@ class Loop:
         fields = {"repeats": REPEATS} | fields
         self.path = write_benchmark(self.folder, self.server, self.tasks, **fields)
         before = len(self.server.calls)
-        self.trials = benchmaker.run(self.path, self.run, **options or {})
+        run_benchmark(self.path, self.run, UpliftOptions(**options or {}))
         return len(self.server.calls) - before
 
     @property
+    def trials(self):
+        return benchmaker.load(self.run)
+
+    @property
     def since(self):
-        return table.about(self.trials)["since"]
+        with reading(self.run) as ledger:
+            return ledger.get("since")
 
     @property
     def said(self):
@@ -59,7 +69,7 @@ def scores(run):
 
 def test_an_edited_skill_costs_its_own_arm_and_is_set_against_the_last(loop):
     assert loop.again("Say something else.") == ARM
-    assert [step["word"] for step in loop.since["steps"]] == ["worse"]
+    assert [step["word"] for step in table.about(loop.trials)["since"]["steps"]] == ["worse"]
     assert "broke: t0, t1" in loop.said
     assert f"It reused {ARM} of {2 * ARM} answers, under a day old." in loop.said
     assert scores(f"{loop.run}@1") == {"bare": 0, "skill": 1}
@@ -212,7 +222,8 @@ def test_earlier_versions_can_be_deleted_and_the_run_moved(loop, tmp_path):
     assert loop.again(SKILL) == ARM and loop.since["previous"] == 2
 
 
-def test_a_benchmark_keeps_its_folder_alone_or_among_others(tmp_path, server):
+def test_a_benchmark_keeps_its_folder_alone_or_among_others(tmp_path, server, monkeypatch):
+    warm_for_batches(monkeypatch)
     a, b = (write_benchmark(tmp_path / name, server).parent for name in "ab")
     for out, first, second in (("one", [a, b], [a]), ("two", [a], [a, b])):
         del server.calls[:]
@@ -304,7 +315,9 @@ def test_an_edited_description_is_set_against_the_last(tmp_path, server):
 def test_an_edited_skill_is_ablated_anew_and_the_last_is_kept(tmp_path, server):
     out, path = tmp_path / "run", write_benchmark(tmp_path, server, 10, repeats=2)
     texts = [f"# S\n\n## One\n{SKILL}\n\n## Two\nNo.\n", f"# S\n\n## One\nNo.\n\n## Two\n{SKILL}\n"]
-    for text in (*texts, texts[0]):
+    (tmp_path / "skill.md").write_text(texts[0])
+    run_both(path, out, None, Options())
+    for text in reversed(texts):
         (tmp_path / "skill.md").write_text(text)
         del server.calls[:]
         report = api.ablate(path, out=out)

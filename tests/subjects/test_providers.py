@@ -19,7 +19,7 @@ from benchmaker.subjects.base import Usage
 from benchmaker.subjects.hosted import Hosted
 from benchmaker.subjects.keys import secrets_of
 from benchmaker.subjects.prices import can_be_priced, cost_of
-from tests import support
+from tests import inline, support
 from tests.mock_server import MockServer, Raw, _Handler, anthropic_message, completion, event_stream
 from tests.scenario import served, skill_helps, write_benchmark
 from tests.subjects.test_hosted import ask, fault
@@ -188,9 +188,11 @@ def test_the_values_of_headers_are_sent_and_never_saved(tmp_path, server, monkey
     model = served(server, headers=headers)
     server.script = lambda call: f"{skill_helps(call)} {call.headers}"
     path = write_benchmark(tmp_path / "in", models=[model])
-    more = ["--model", json.dumps(model)] if typed else []
-    done = support.benchmaker("run", path, "--out", tmp_path / "run", *more)
-    assert done.returncode == 0, done.stderr
+    arguments = ["run", path, "--out", tmp_path / "run"]
+    if typed:  # in a process of its own, whose arguments and variables then hold the values
+        support.benchmaker(*arguments, "--model", json.dumps(model), check=True)
+    else:
+        assert inline.benchmaker(*arguments).exit_code == 0
     sent = {(call.headers["x-gate"], call.headers["x-team"]) for call in server.calls}
     assert sent == {("gate-secret-1", "Token team-secret-2")}
     saved = [file for file in (tmp_path / "run").rglob("*") if file.is_file()]
