@@ -98,15 +98,15 @@ class Parrot:
 """
 
 
-def outside(folder, *command, **fields):
-    """Runs the command on a benchmark whose model, tasks and check are all of another package."""
+def outside(folder, *arguments, **fields):
+    """Runs Python on a benchmark whose model, tasks and check are all of another package."""
     (folder / "a.quiz").write_text("one two")
     tasks = [{"name": "mine:Quiz", "path": "*.quiz", "args": {"ending": "!"}}]
     arms = {"bare": {}, "loud": {"system": "Shout."}}
     given = {"tasks": tasks, "models": ["mine:Parrot/polly"], "arms": arms, "repeats": 1} | fields
     (folder / "benchmark.yaml").write_text(json.dumps(given))
     env = os.environ | {"PYTHONPATH": str(folder / "code")}
-    program = [sys.executable, "-m", "benchmaker", *command]
+    program = [sys.executable, *arguments]
     return subprocess.run(program, cwd=folder, env=env, capture_output=True, text=True)
 
 
@@ -118,11 +118,12 @@ def mine(tmp_path):
 
 
 def test_a_check_a_source_and_a_model_may_live_in_another_package(tmp_path, mine):
-    done = outside(tmp_path, "run", "--out", "run")
+    done = outside(tmp_path, "-m", "benchmaker", "run", "--out", "run")
     assert done.returncode == 0, done.stderr
     assert benchmaker.load(tmp_path / "run").groupby("arm").score.mean().tolist() == [0, 1]
     mine.write_text(OUTSIDE.replace("endswith", "startswith"))
-    assert "This is version 2" in outside(tmp_path, "run", "--out", "run").stdout
+    again = outside(tmp_path, "-c", "import benchmaker; benchmaker.run('.', 'run')")
+    assert "This is version 2" in again.stderr
     assert benchmaker.load(tmp_path / "run").score.max() == 0
 
 
@@ -136,7 +137,7 @@ def test_a_check_a_source_and_a_model_may_live_in_another_package(tmp_path, mine
     ],
 )
 def test_a_class_that_does_not_fit_is_refused_by_name(tmp_path, mine, fields, said):
-    refused = outside(tmp_path, "check", ".", **fields)
+    refused = outside(tmp_path, "-m", "benchmaker", "check", ".", **fields)
     assert refused.returncode == 2 and said in refused.stderr, refused.stderr
 
 

@@ -19,10 +19,14 @@ def run(request, tmp_path, server):
     return folder / "trials.csv" if "table" in request.param else folder
 
 
-def said(trials, out):
+def said(trials):
     result = benchmaker.uplift(trials)
-    report.save(result, out)
-    return report.evidence(result).html, json.loads((out / "summary.json").read_text())["about"]
+    return report.evidence(result).html, table.about(result.trials)
+
+
+def saved(trials, out):
+    report.save(benchmaker.uplift(trials), out)
+    return json.loads((out / "summary.json").read_text())["about"]
 
 
 def test_only_the_whole_run_has_its_stage_and_counts(run, tmp_path):
@@ -37,13 +41,15 @@ def test_only_the_whole_run_has_its_stage_and_counts(run, tmp_path):
         benchmaker.load(one_task),
         benchmaker.load(run, where={"task": [task]}),
     ):
-        page, about = said(part, tmp_path / "out")
+        page, about = said(part)
         assert "only a part of a run" in page
         assert "planned trial" not in page
         assert "evidence" not in about
 
     for whole in (trials, trials.sample(frac=1, random_state=0), report.public(trials)):
-        page, about = said(whole, tmp_path / "out")
+        page, about = said(whole)
         assert f"{len(trials)} of {len(trials)} planned trials" in page
         assert about["evidence"]["gates"]
+    assert "evidence" not in saved(one_task, tmp_path / "out")
+    assert saved(trials, tmp_path / "out")["evidence"]["gates"]
     assert "part" not in table.about(trials)

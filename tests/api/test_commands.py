@@ -108,11 +108,10 @@ def test_every_study_that_runs_arms_takes_every_option():
 
 
 def test_the_repeats_and_the_budget_reach_the_run_through_its_notebook(tmp_path, server):
-    path = write_benchmark(tmp_path, server, 4)
-    assert inline.benchmaker("run", path, "--out", tmp_path / "a", "--repeats", 1).exit_code == 0
-    assert len(server.calls) == 8
-    stopped = inline.benchmaker("run", path, "--out", tmp_path / "b", "--budget", 1e-6)
-    assert stopped.exit_code == 3 and "budget" in stopped.stderr and len(server.calls) <= 10
+    path, out = write_benchmark(tmp_path, server, 4), tmp_path / "run"
+    stopped = inline.benchmaker("run", path, "--out", out, "--repeats", 1, "--budget", 1e-6)
+    assert stopped.exit_code == 3 and "budget" in stopped.stderr and len(server.calls) <= 2
+    assert len(benchmaker.load(out)) == 8
 
 
 def test_a_function_is_run_with_the_guard_and_the_kept_settings(tmp_path, server):

@@ -73,3 +73,9 @@ def test_only_a_report_whose_run_has_changed_is_written_again(tmp_path, monkeypa
         assert [now == then for now, then in zip(written(), first, strict=True)] == [True, False]
         Path("runs/x/report.html").unlink()
         assert written()[0] != first[0]
+
+        # Alone, a benchmark keeps the folder that it had among the others.
+        paid = len(server.calls)
+        assert inline.benchmaker("run", paths[0], "--out", "runs").exit_code == 0
+        benchmaker.run(paths[0], "runs")
+        assert len(server.calls) == paid

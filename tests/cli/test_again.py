@@ -99,6 +99,8 @@ def test_a_table_keeps_its_settings_and_another_table_gets_none(tmp_path, monkey
     }
     assert "--baseline old --across-models" in summary(out)["about"]["command"]
     assert benchmaker.uplift(benchmaker.load(out), **report.settings_of(out)).baseline == "old"
+    with pytest.raises(BadInput, match="--baseline"):
+        benchmaker.uplift(benchmaker.load(tmp_path / "a.csv"))
     done("report", tmp_path / "b.csv", "--out", out)
     assert (summary(out)["baseline"], choices.kept_in(out / "trials.csv")) == ("bare", {})
     assert "My own cell" not in (out / "report.html").read_text()

@@ -14,6 +14,7 @@ from benchmaker.ablation.running import run_both
 from benchmaker.options import Options, UpliftOptions
 from benchmaker.runner import versions
 from benchmaker.runner.ledger import reading
+from benchmaker.studies.study import study_of
 from benchmaker.studies.uplift import run_benchmark
 from tests import inline
 from tests.cli.kernels import warm_for_batches
@@ -222,15 +223,13 @@ def test_earlier_versions_can_be_deleted_and_the_run_moved(loop, tmp_path):
     assert loop.again(SKILL) == ARM and loop.since["previous"] == 2
 
 
-def test_a_benchmark_keeps_its_folder_alone_or_among_others(tmp_path, server, monkeypatch):
+def test_a_benchmark_that_ran_alone_keeps_its_folder_among_others(tmp_path, server, monkeypatch):
     warm_for_batches(monkeypatch)
     a, b = (write_benchmark(tmp_path / name, server).parent for name in "ab")
-    for out, first, second in (("one", [a, b], [a]), ("two", [a], [a, b])):
-        del server.calls[:]
-        for paths in (first, second):
-            assert inline.benchmaker("run", *paths, "--out", tmp_path / out).exit_code == 0
-        benchmaker.run(a, tmp_path / out)
-        assert len(server.calls) == 2 * 16
+    for paths in ([a], [a, b]):
+        assert inline.benchmaker("run", *paths, "--out", tmp_path / "out").exit_code == 0
+    benchmaker.run(a, tmp_path / "out")
+    assert len(server.calls) == 2 * 16
 
 
 # Subjects and checks that no hash can see into.
@@ -304,12 +303,14 @@ def test_a_dict_keeps_its_folder_through_edits(tmp_path, server, monkeypatch, ca
 def test_an_edited_description_is_set_against_the_last(tmp_path, server):
     server.script = triggers.by_words
     queries = {query: name for query, name in triggers.QUERIES.items() if "poem" not in query}
-    for words in ("other", "sum pivot"):
-        triggers.lay(tmp_path, queries, sheet=words, chart="plot")
-        given = {"queries": tmp_path / "queries.json", "out": tmp_path / "run", "repeats": 5}
-        report = api.triggers(tmp_path / "skills", **given, model=served(server))
+    skills, asked, out = tmp_path / "skills", tmp_path / "queries.json", tmp_path / "run"
+    options = {"model": served(server), "repeats": 5}
+    triggers.lay(tmp_path, queries, sheet="other", chart="plot")
+    study_of("triggers").measure({"skills": [skills], "queries": [asked]}, out, Options(**options))
+    triggers.lay(tmp_path, queries, sheet="sum pivot", chart="plot")
+    report = api.triggers(skills, queries=asked, out=out, **options)
     assert "version 2 is better than version 1" in report.lines[0]
-    assert "sum column 0" in repr(benchmaker.show(f"{tmp_path / 'run'}@1", failures=True))
+    assert "sum column 0" in repr(benchmaker.show(f"{out}@1", failures=True))
 
 
 def test_an_edited_skill_is_ablated_anew_and_the_last_is_kept(tmp_path, server):
