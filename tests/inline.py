@@ -25,7 +25,8 @@ os.environ.update({variables!r} | own)
 class WarmKernel(Shared):
     """Serves the reports that tests write in their own process, which saves two seconds on each.
 
-    A command in a process of its own, and a user's copy of a notebook, still get a new kernel.
+    A command in a process of its own still gets a new kernel, and so does a user's copy of a
+    notebook unless a test lends it this one.
     """
 
     @contextmanager

@@ -127,7 +127,7 @@ def test_an_anthropic_judge_reads_the_input_files_and_may_think_or_lack_schemas(
     def script(call):
         if "output_config" in call.body:
             return Raw(400, {"error": {"message": "output_config: Extra inputs are not permitted"}})
-        holds = json.dumps({"holds": "Invoice 4711" in call.said[0]})
+        holds = json.dumps({"holds": "Invoice 4711" in call.said[0], "demands_nothing": False})
         return anthropic_message(holds, before=[{"type": "thinking", "thinking": "Let me see."}])
 
     (tmp_path / "input.txt").write_text("Invoice 4711")
