@@ -5,13 +5,18 @@ A script is a list of steps, and the step that is played is the number of tool r
 `("say", text)`, `("stop", reason)`, `("flagged", category)`, `("rerouted", model)`,
 `("error", status, message)` or `("hang",)`. A subagent is played the script that is given after
 `("delegate", script)`, which starts it. Each reply counts 100 tokens in, 40 cached and 10 out.
+
+Where one server plays several scripts, they are a dict, and a request gets the first whose key it
+contains.
 """
 
 import asyncio
+import atexit
 import json
 import os
 import pickle
 import re
+import shutil
 import socket
 import subprocess
 import sys
@@ -21,7 +26,7 @@ from contextlib import contextmanager
 from functools import cache
 from http.server import BaseHTTPRequestHandler, ThreadingHTTPServer
 from itertools import takewhile
-from tempfile import TemporaryDirectory
+from tempfile import TemporaryDirectory, mkdtemp
 from unittest.mock import patch
 from uuid import uuid4
 
@@ -31,6 +36,7 @@ import zstandard
 import benchmaker
 from benchmaker.runner.executor import LocalExecutor
 from benchmaker.spec.model import Model
+from benchmaker.startup import hasten
 from benchmaker.subjects.base import Fault
 from tests.provider_rules import check_model
 from tests.support import ROOT, program
@@ -40,6 +46,7 @@ LONG_PROMPT = "Count this as long."
 HANDED_OVER = "Take this over."
 _RESULT = r'"type":"tool_result"|_call_output"|"functionResponse"|"role": ?"tool"'
 TOOLS = ROOT / ".tools/node_modules/.bin"
+_UNPACKED = "COPILOT_PKG_CACHE_HOME"
 
 
 def offline(function, *arguments, **keys):
@@ -61,17 +68,21 @@ def _isolated():
     """One process serves all the calls, since its imports take longer than a CLI's run."""
     node = program("node").rpartition("/")[0]
     isolated = [program("bwrap"), "--unshare-net", "--die-with-parent", "--dev-bind", "/", "/"]
+    env = {"PATH": f"{TOOLS}:{node}:/usr/bin:/bin", "CLAUDE_CODE_MAX_RETRIES": "0"}
+    env |= {"OPENBLAS_NUM_THREADS": "1", _UNPACKED: mkdtemp()}
+    atexit.register(shutil.rmtree, env[_UNPACKED], ignore_errors=True)
     return subprocess.Popen(
         [*isolated, sys.executable, "-m", __name__],
         stdin=subprocess.PIPE,
         stdout=subprocess.PIPE,
-        env={"PATH": f"{TOOLS}:{node}:/usr/bin:/bin", "CLAUDE_CODE_MAX_RETRIES": "0"},
+        env=env,
         cwd=ROOT,
     )
 
 
 def _serve():
     assert [name for _, name in socket.if_nameindex()] == ["lo"]
+    hasten()
     results = os.fdopen(os.dup(1), "wb")
     os.dup2(2, 1)
     while sys.stdin.buffer.peek(1):
@@ -120,6 +131,8 @@ class _Handler(BaseHTTPRequestHandler):
         check_model(body.get("model") or re.search(r"models/(.+):", self.path)[1])
         done = len(re.findall(_RESULT, content))
         script, said = self.server.script, body.get("messages") or body.get("contents", [])
+        if isinstance(script, dict):
+            script = next(steps for words, steps in script.items() if words in content)
         asked = takewhile(lambda message: message["role"] not in ("assistant", "model"), said)
         if "x-openai-subagent" in self.headers or HANDED_OVER in json.dumps(list(asked)):
             script = next(step[1] for step in script if step[0] == "delegate")
@@ -284,10 +297,19 @@ def settings(cli, server, **more):
         return {**given, "env": ["CLAUDE_CODE_MAX_RETRIES"], **more}
     if cli == "built-in":
         return {"id": MODELS[cli], "base_url": server.url, "agent": True, **more}
+    if cli == "copilot":
+        return {**given, "env": [_UNPACKED], "sandbox": {"read": [_unpacked_copilot()]}, **more}
     if cli != "codex":
         return {**given, **more}
     retries = {"request_max_retries": 0, "stream_max_retries": 0}
     return {**given, "parameters": {"model_providers": {"benchmark": retries}}, **more}
+
+
+@cache
+def _unpacked_copilot():
+    """In each new home it would unpack itself again, which is most of the time that it takes."""
+    subprocess.run([TOOLS / "copilot", "--version"], stdin=subprocess.DEVNULL, check=True)
+    return os.environ[_UNPACKED]
 
 
 def ask(cli, calls):

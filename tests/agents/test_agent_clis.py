@@ -32,6 +32,21 @@ def request_for(tmp_path_factory):
     )
 
 
+@pytest.fixture(scope="module")
+def worked(cli, request_for):
+    """The reply and the requests of a session in a harness with a hook, behind a gateway."""
+    hook = {"matcher": "Bash", "hooks": [{"type": "command", "command": "touch hooked"}]}
+    hooks = json.dumps({"hooks": {"PreToolUse": [hook]}})
+    files = {".claude/settings.json": hooks, ".codex/hooks.json": hooks}
+    files |= {"CLAUDE.md": "House rule.", "AGENTS.md": "House rule."}
+    patch = "apply_patch <<'END'\n*** Begin Patch\n*** Add File: a.txt\n+a\n*** End Patch\nEND"
+    by_claude = "tool", "Write", {"file_path": "/workspace/a.txt", "content": "a\n"}
+    script = [by_claude if cli == "claude" else ("shell", patch), ("shell", "cat 'a.txt'")]
+    script += [("shell", "python -c 'import pytest, sys; print(\"In\", sys.prefix)'; env"), DONE]
+    request = request_for(Arm("harness", files=tree(files)))
+    return offline(ask, cli, [(script, request, {"headers": {"X-Gate": "open-sesame-42"}})])[0]
+
+
 def test_api_errors_are_faults_of_their_kind(cli, request_for):
     kinds = {400: "rejected", 401: "fatal", 429: "limit", 500: "passing"}
     calls = [([NOTHING, ("error", status, "No.")], request_for(), {}) for status in kinds]
@@ -50,10 +65,10 @@ def test_only_a_call_that_is_turned_away_comes_before_any_work(cli, request_for)
     assert [fault.after_work_began for fault in faults] == [*began.values(), False]
 
 
-def test_the_model_that_answered_is_recorded(cli, request_for):
-    calls = [([step], request_for(), {}) for step in (DONE, ("rerouted", "another"))]
-    names = [reply.served_model for reply, _ in offline(ask, cli, calls)]
-    assert names == [MODELS[cli].partition("/")[2], "another"]
+def test_the_model_that_answered_is_recorded(cli, request_for, worked):
+    ((rerouted, _),) = offline(ask, cli, [([("rerouted", "another")], request_for(), {})])
+    assert rerouted.served_model == "another"
+    assert worked[0].served_model == MODELS[cli].partition("/")[2]
 
 
 def test_claude_code_keeps_to_its_model_after_a_refusal(request_for):
@@ -68,28 +83,35 @@ def test_only_seeing_this_skills_text_is_activation(cli, request_for, tmp_path):
     request = request_for(Arm("skill", (skill,)))
     folder = f"/home/agent/.{'claude' if cli == 'claude' else 'agents'}/skills/house-style"
     other = "mkdir house-style-2; echo Leave no mess. > house-style-2/SKILL.md"
-    steps = {
-        f"ls {folder}/SKILL.md; wc {folder}/SKILL.md": False,
-        f"{other}; cat ./house-style-2/SKILL.md": False,
-        f"cd {folder} && sed -n 1,200p SKILL.md": True,
-    }
-    calls = [([("shell", step), DONE], request, {}) for step in steps]
+    misses = [
+        ("shell", f"ls {folder}/SKILL.md; wc {folder}/SKILL.md"),
+        ("shell", f"{other}; cat ./house-style-2/SKILL.md"),
+        ("shell", "cat /nowhere/house-style/SKILL.md"),
+    ]
+    reads = [("shell", f"cd {folder} && sed -n 1,200p SKILL.md")]
     if cli == "claude":
-        calls.append(([("tool", "Read", {"file_path": f"{folder}/SKILL.md"}), DONE], request, {}))
-    seen = [reply.activated for reply, _ in offline(ask, cli, calls)]
-    assert seen == [*steps.values(), True][: len(calls)]
+        reads.append(("tool", "Read", {"file_path": f"{folder}/SKILL.md"}))
+    scripts = [[*misses, DONE], *([step, DONE] for step in reads)]
+    missed, *read = (reply for reply, _ in offline(ask, cli, [(s, request, {}) for s in scripts]))
+    assert (len(missed.tool_calls), missed.activated, missed.skills_loaded) == (3, False, [])
+    assert [reply.activated for reply in read] == [True] * len(reads)
 
 
 def test_a_skill_that_only_a_person_may_start_is_never_offered(cli, request_for, tmp_path):
     """Which is why a plan to discover one is refused."""
+    texts = {name: SKILL.replace("house-style", f"not-for-{name}") for name in ("claude", "codex")}
     files = {
-        "claude": {"SKILL.md": SKILL.replace("---\nL", "disable-model-invocation: true\n---\nL")},
-        "codex": {"agents/openai.yaml": "policy:\n  allow_implicit_invocation: false\n"},
+        "claude/SKILL.md": texts["claude"].replace(
+            "---\nL", "disable-model-invocation: true\n---\nL"
+        ),
+        "codex/SKILL.md": texts["codex"],
+        "codex/agents/openai.yaml": "policy:\n  allow_implicit_invocation: false\n",
     }
-    skills = [read_skill(write(tmp_path / n, {"SKILL.md": SKILL} | files[n])) for n in files]
-    answers = offline(ask, cli, [([DONE], request_for(Arm("a", (skill,))), {}) for skill in skills])
-    offered = ["house-style" in json.dumps(requests[0][1]) for _, requests in answers]
-    assert offered == [name != cli for name in files]
+    write(tmp_path, {f"not-for-{path}": text for path, text in files.items()})
+    skills = tuple(read_skill(tmp_path / f"not-for-{name}") for name in texts)
+    ((_, requests),) = offline(ask, cli, [([DONE], request_for(Arm("a", skills)), {})])
+    offered = [f"not-for-{name}" in json.dumps(requests[0][1]) for name in texts]
+    assert offered == [name != cli for name in texts]
 
 
 def test_an_injected_skill_keeps_its_scripts(cli, tmp_path):
@@ -104,29 +126,22 @@ def test_an_injected_skill_keeps_its_scripts(cli, tmp_path):
     assert sum("files are in ~/skill/" in json.dumps(body) for _, body in requests) == 2
 
 
-def test_a_harness_is_loaded_with_its_hooks(cli, request_for):
-    hook = {"matcher": "Bash", "hooks": [{"type": "command", "command": "touch hooked"}]}
-    hooks = json.dumps({"hooks": {"PreToolUse": [hook]}})
-    files = {".claude/settings.json": hooks, ".codex/hooks.json": hooks}
-    arm = Arm(
-        "harness", files=tree({"CLAUDE.md": "House rule.", "AGENTS.md": "House rule.", **files})
-    )
-    script = [("shell", "python -c 'import pytest, sys; print(sys.prefix)'"), DONE]
-    ((reply, requests),) = offline(ask, cli, [(script, request_for(arm), {})])
+def test_a_harness_is_loaded_with_its_hooks(worked):
+    reply, requests = worked
     assert "House rule." in json.dumps(requests[0][1])
-    assert re.findall(r"diff --git a/(\S+)", reply.diff) == ["hooked"]
-    assert "/home/agent/.venv" in reply.transcript
+    assert re.findall(r"diff --git a/(\S+)", reply.diff) == ["a.txt", "hooked"]
+    assert "In /home/agent/.venv" in reply.transcript
 
 
 def test_a_plugins_skill_is_found_and_only_a_real_load_counts(cli, request_for):
     files = {".claude-plugin/plugin.json": '{"name": "kit"}', "skills/house-style/SKILL.md": SKILL}
+    files["skills/spare/SKILL.md"] = SKILL.replace("house-style", "spare")
     request = request_for(Arm("plugin", plugin=tree(files)))
     loads = ("tool", "Skill", {"skill": "kit:house-style"}) if cli == "claude" else LOADS_SKILL
-    fails = ("shell", "cat /nowhere/house-style/SKILL.md")
-    answers = offline(ask, cli, [([step, DONE], request, {}) for step in (loads, fails)])
-    assert [reply.activated for reply, _ in answers] == [True, False]
-    assert [reply.skills_loaded for reply, _ in answers] == [["house-style"], []]
-    (call,) = answers[1][0].tool_calls
+    fails = ("shell", "cat /nowhere/spare/SKILL.md")
+    ((reply, _),) = offline(ask, cli, [([fails, loads, DONE], request, {})])
+    assert (reply.activated, reply.skills_loaded) == (True, ["house-style"])
+    call, _ = reply.tool_calls
     assert (call.name, call.input["command"], call.failed) == ("Bash", fails[1], True)
 
 
@@ -173,12 +188,8 @@ def test_claude_codes_own_limits_are_outcomes_and_its_token_works(request_for):
         assert requests[0][0]["authorization"] == f"Bearer {KEY}"
 
 
-def test_both_agents_report_their_calls_under_the_same_names(cli, request_for):
-    patch = "apply_patch <<'END'\n*** Begin Patch\n*** Add File: a.txt\n+a\n*** End Patch\nEND"
-    by_claude = "tool", "Write", {"file_path": "/workspace/a.txt", "content": "a\n"}
-    script = [by_claude if cli == "claude" else ("shell", patch), ("shell", "cat 'a.txt'"), DONE]
-    ((reply, _),) = offline(ask, cli, [(script, request_for(), {})])
-    wrote, ran = reply.tool_calls
+def test_both_agents_report_their_calls_under_the_same_names(worked):
+    wrote, ran, _ = worked[0].tool_calls
     assert (wrote.name, wrote.input["file_path"]) == ("Write", "/workspace/a.txt")
     assert (ran.name, ran.input["command"]) == ("Bash", "cat 'a.txt'")
     assert not (wrote.failed or ran.failed)
@@ -207,11 +218,10 @@ def test_a_subagents_tokens_and_the_skill_that_it_read_count(cli, request_for, t
         assert priced(Model(id=MODELS[cli]), reply) == pytest.approx(3 * sol + 2 * luna)
 
 
-def test_a_gateways_headers_are_sent(cli, request_for):
-    call = [("shell", "env"), DONE], request_for(), {"headers": {"X-Gate": "open-sesame-42"}}
-    ((reply, requests),) = offline(ask, cli, [call])
+def test_a_gateways_headers_are_sent(worked):
+    reply, requests = worked
     assert requests[0][0]["x-gate"] == "open-sesame-42"
-    assert "open-sesame" not in reply.transcript
+    assert "HOME=/home/agent" in reply.transcript and "open-sesame" not in reply.transcript
 
 
 def test_an_accounts_cap_on_tokens_is_no_fault_of_the_agents(cli, request_for):

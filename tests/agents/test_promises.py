@@ -39,13 +39,17 @@ NOTHING, LOADS_SKILL, DONE = ("shell", "true"), ("skill", "house-style"), ("say"
 PINGS = ("mcp", "crm", "ping", {})
 ASKED = (Message("user", "Fix it."),)
 
-# Each arm, with the words that show that its change has arrived.
+REFUSED = "Be turned down"
+
+# Each arm, with the words that show that its changes have arrived.
 ARMS = {
-    "bare": ({}, None),
-    "found": ({"skill": "house-style"}, "house-style"),
-    "told": ({"skill": "house-style", "delivery": "injected"}, "Leave no mess"),
-    "harness": ({"files": "rules/AGENTS.md"}, "Mind the gap"),
-    "served": ({"mcp": {"crm": {"command": "python", "args": ["crm/server.py"]}}}, "crm"),
+    "bare": ({}, []),
+    "found": ({"skill": "house-style"}, ["house-style"]),
+    "told": ({"skill": "house-style", "delivery": "injected"}, ["Leave no mess"]),
+    "equipped": (
+        {"files": "rules/AGENTS.md", "mcp": {"crm": {"command": "python", "args": ["crm/run.py"]}}},
+        ["Mind the gap", "crm"],
+    ),
 }
 
 
@@ -61,24 +65,20 @@ def program(request):
 
 @pytest.fixture(scope="module")
 def golden_run(agent, tmp_path_factory):
-    """Each arm's trial and requests, and the folder."""
+    """Each arm's trial, the requests, and the folder. One more arm's second request fails."""
     files = {
         "house-style/SKILL.md": SKILL,
         "rules/AGENTS.md": "Mind the gap.",
         "CLAUDE.md": "Mine.",
     }
-    folder = write(tmp_path_factory.mktemp(agent), files | {"crm/server.py": SERVER})
+    folder = write(tmp_path_factory.mktemp(agent), files | {"crm/run.py": SERVER})
     solution = shlex.quote((GOLDEN / "solution/palindrome.py").read_text())
     solves = "shell", f"printf %s {solution} > palindrome.py; env > leak.txt; cat leak.txt"
-    arms = {name: given for name, (given, _) in ARMS.items()}
+    arms = {name: given for name, (given, _) in ARMS.items()} | {"refused": {"system": REFUSED}}
     benchmark = {"tasks": str(GOLDEN), "arms": arms, "repeats": 1}
-    trials, requests = offline(run, agent, [solves, DONE], folder, benchmark)
-    assert len(requests) == 2 * len(ARMS)
-    firsts = {}
-    for _, body in requests[::2]:
-        arrived = [name for name, (_, words) in ARMS.items() if words and words in json.dumps(body)]
-        firsts["+".join(arrived) or "bare"] = body
-    return {trial["arm"]: trial for trial in trials}, firsts, folder
+    scripts = {REFUSED: [NOTHING, ("error", 400, "No.")], "": [solves, DONE]}
+    trials, requests = offline(run, agent, scripts, folder, benchmark)
+    return {trial["arm"]: trial for trial in trials}, [body for _, body in requests], folder
 
 
 def as_words(body):
@@ -94,16 +94,24 @@ def as_words(body):
 
 
 def test_a_run_keeps_every_promise(agent, golden_run):
-    trials, firsts, folder = golden_run
-    for trial in trials.values():
+    trials, requests, folder = golden_run
+    for trial in map(trials.get, ARMS):
         assert (trial["status"], trial["score"], trial["sandbox"]) == ("completed", 1, "bubblewrap")
         counts = ("turns", "input_tokens", "cache_read_tokens", "output_tokens")
         assert [trial[name] for name in counts] == [2, 200, 80, 20]  # the server's tally
         assert (trial["answer"], "palindrome.py" in trial["diff"]) == ("Done.", True)
-    unused = {name for name, trial in trials.items() if trial["activated"] is False}
-    assert unused == {"found", "served"}
+    unused = {name for name in ARMS if trials[name]["activated"] is False}
+    assert unused == {"found", "equipped"}
     assert not [p for p in folder.rglob("*") if p.is_file() and KEY.encode() in p.read_bytes()]
 
+    requests = [body for body in requests if REFUSED not in json.dumps(body)]
+    assert len(requests) == 2 * len(ARMS)
+    signs = [words for _, own in ARMS.values() for words in own]
+    arm_with = {tuple(own): name for name, (_, own) in ARMS.items()}
+    firsts = {
+        arm_with.get(tuple(words for words in signs if words in json.dumps(body))): body
+        for body in requests[::2]
+    }
     assert firsts.keys() == ARMS.keys()  # each change arrived, in its own arm alone
     bare = as_words(firsts["bare"])
     assert "Mine" not in bare
@@ -112,35 +120,54 @@ def test_a_run_keeps_every_promise(agent, golden_run):
     assert added.keys() - {"type", "input_text", "text"} == {"Leave", "no", "mess"}
 
 
-def test_calls_have_claude_codes_names_and_use_is_activation(program, tmp_path):
+def test_an_error_is_never_an_answer(golden_run):
+    trials, requests, _ = golden_run
+    assert (trials["refused"]["status"], trials["refused"]["score"]) == (
+        "infrastructure_error",
+        None,
+    )
+    assert sum(REFUSED in json.dumps(body) for body in requests) >= 2  # its work had begun
+
+
+@pytest.fixture
+def kit():
+    """A plugin with a server."""
+    stock = {"command": "python", "args": ["-c", SERVER.replace("Pong.", "In stock.")]}
+    declared = json.dumps({"mcpServers": {"stock": stock}})
+    return tree({".claude-plugin/plugin.json": '{"name": "kit"}', ".mcp.json": declared})
+
+
+def test_a_skills_use_is_activation_and_mocks_replace_a_plugins_server(program, kit, tmp_path):
     skill = read_skill(write(tmp_path / "house-style", {"SKILL.md": SKILL}))
-    served = Arm("served", servers=(Server("crm", ("python", "-c", SERVER)),))
+    mocks = read_mocks([write(tmp_path / "mocks", {"desk/ping.md": "Mocked {{input.who}}."})])
     fails = "shell", "cat /nowhere/house-style/SKILL.md"
-    calls = [
-        ([fails, LOADS_SKILL, DONE], Request(ASKED, arm=Arm("found", (skill,))), {}),
-        ([PINGS, DONE], Request(ASKED, arm=served), {}),
-    ]
-    (found, sent), (pinged, answered) = offline(ask, program, calls)
-    assert (found.activated, found.skills_loaded) == (True, ["house-style"])
+    script = [fails, LOADS_SKILL, ("mcp", "desk", "ping", {"who": "Al"}), DONE]
+    request = Request(ASKED, arm=Arm("found", (skill,), plugin=kit), mocks=mocks)
+    # Here Copilot unpacks itself, as it does for users.
+    ((reply, sent),) = offline(ask, program, [(script, request, {"env": [], "sandbox": None})])
+    assert (reply.activated, reply.skills_loaded) == (True, ["house-style"])
     assert "Leave no mess" in json.dumps(sent[-1][1])
-    assert (found.tool_calls[0].name, found.tool_calls[0].input["command"]) == ("Bash", fails[1])
-    assert found.tool_calls[1].name == ("Bash" if program == "codex" else "Skill")
-    assert (pinged.activated, [c.name for c in pinged.tool_calls]) == (True, ["mcp__crm__ping"])
-    assert "Pong." in json.dumps(answered[-1][1])
+
+    failed, loaded, mocked = reply.tool_calls  # which have Claude Code's names
+    assert (failed.name, failed.input["command"]) == ("Bash", fails[1])
+    assert loaded.name == ("Bash" if program == "codex" else "Skill")
+    assert mocked[:2] == ("mcp__desk__ping", {"who": "Al"})
+    assert "Mocked Al." in json.dumps(sent[-1][1]) and "kit_stock" not in json.dumps(sent[0][1])
 
 
-def test_a_subagents_tokens_count(program):
+def test_servers_are_started_their_use_is_activation_and_a_subagents_tokens_count(program, kit):
+    arm = Arm("served", servers=(Server("crm", ("python", "-c", SERVER)),), plugin=kit)
     waits = ("tool", "wait_agent", {}) if program == "codex" else NOTHING
-    script = [("delegate", [NOTHING, ("say", "I have helped.")]), waits, DONE]
-    ((reply, requests),) = offline(ask, program, [(script, Request(ASKED, arm=Arm("bare")), {})])
-    assert (reply.text, len(requests)) == ("Done.", 5)
-    assert (reply.usage.input_tokens, reply.usage.output_tokens) == (500, 50)
+    script = [PINGS, ("mcp", "plugin_kit_stock", "ping", {})]
+    script += [("delegate", [NOTHING, ("say", "I have helped.")]), waits, DONE]
+    ((reply, sent),) = offline(ask, program, [(script, Request(ASKED, arm=arm), {})])
+    pings = [(call.name, call.failed) for call in reply.tool_calls if "ping" in call.name]
+    assert pings == [("mcp__crm__ping", False), ("mcp__plugin_kit_stock__ping", False)]
+    assert reply.activated is True
+    assert "Pong." in json.dumps(sent[1][1]) and "In stock." in reply.transcript
 
-
-def test_an_error_is_never_an_answer(agent, tmp_path):
-    benchmark = {"tasks": str(GOLDEN), "arms": {"bare": {}, "other": {}}, "repeats": 1}
-    trials, _ = offline(run, agent, [NOTHING, ("error", 400, "No.")], tmp_path, benchmark)
-    assert [(t["status"], t["score"]) for t in trials] == [("infrastructure_error", None)] * 2
+    assert (reply.text, len(sent)) == ("Done.", 7)
+    assert (reply.usage.input_tokens, reply.usage.output_tokens) == (700, 70)
 
 
 def test_a_wrong_key_stops_the_run_and_a_dead_server_is_no_answer(program):
@@ -150,22 +177,6 @@ def test_a_wrong_key_stops_the_run_and_a_dead_server_is_no_answer(program):
     (refused, _), (unserved, _) = offline(ask, program, calls)
     assert isinstance(refused, Fault) and refused.kind == "fatal"
     assert isinstance(unserved, Fault)
-
-
-def test_a_plugins_server_is_started_unless_a_task_has_mocks(program, tmp_path):
-    real = json.dumps({"mcpServers": {"crm": {"command": "python", "args": ["-c", SERVER]}}})
-    arm = Arm(
-        "kit", plugin=tree({".claude-plugin/plugin.json": '{"name": "kit"}', ".mcp.json": real})
-    )
-    mocks = read_mocks([write(tmp_path, {"desk/ping.md": "Mocked {{input.who}}."})])
-    script = [("mcp", "desk", "ping", {"who": "Al"}), DONE]
-    calls = [([("mcp", "plugin_kit_crm", "ping", {}), DONE], Request(ASKED, arm=arm), {})]
-    calls.append((script, Request(ASKED, arm=arm, mocks=mocks), {}))
-    (served, _), (mocked, sent) = offline(ask, program, calls)
-    assert [call.name for call in served.tool_calls] == ["mcp__plugin_kit_crm__ping"]
-    assert "Pong." in served.transcript
-    assert [call[:2] for call in mocked.tool_calls] == [("mcp__desk__ping", {"who": "Al"})]
-    assert "Mocked Al." in json.dumps(sent[-1][1]) and "kit_crm" not in json.dumps(sent[0][1])
 
 
 def without_a_preset(script):

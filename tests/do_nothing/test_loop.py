@@ -20,7 +20,7 @@ SKILL = f"---\nname: nice\ndescription: For anything.\n---\n{NOTHING}"
 def run(folder, server, **settings):
     program("bwrap")
     write(folder, {"skill.md": SKILL})
-    model = served(server, agent=True, **settings)
+    model = served(server, agent=True, sandbox={"network": False}, **settings)
     path = write_benchmark(folder, tasks=TASKS, models=[model], repeats=1)
     return benchmaker.run(path, folder / "run", patience=1, concurrency=2)
 

@@ -18,7 +18,7 @@ def assert_no_effect(trials):
     assert not {row.verdict, row.get("fixed_verdict")} & {"helps", "hurts"}
 
 
-@pytest.mark.parametrize("sandbox", [{"read": "agent"}, {"kind": "none"}])
+@pytest.mark.parametrize("sandbox", [{"read": "agent", "network": False}, {"kind": "none"}])
 def test_a_module_beside_an_agents_script_was_edited(tmp_path, sandbox):
     program("bwrap")
     script = '. "$(dirname "$0")/lib/words.sh"; echo $WORD'

@@ -113,6 +113,7 @@ def converse(cli, folder):
         provider = f'{{name="m",base_url="{server.url}",env_key="OPENAI_API_KEY"}}'
         codex = ["exec", "--skip-git-repo-check", "-c", "model_provider=m", "-m", "gpt-6.2-sol"]
         codex += ["-c", f"model_providers.m={provider}"]
+        codex += ["-c", "features.plugins=false", "-c", "analytics.enabled=false"]  # need a network
         claude = ["-p", "--model", "claude-sonnet-5-6"]
         first, second = {
             "claude": ([*claude, ASKED], [*claude, "--continue", CORRECTED]),

@@ -41,9 +41,9 @@ def lay(folder, queries=QUERIES, **descriptions):
     return write(folder, skills | {"queries.json": json.dumps(rows)})
 
 
-def measure(folder, model, *more, out="run", repeats=2):
+def measure(folder, model, *more, out="run", repeats=2, **others):
     paths = [folder / name for name in ("skills", *more)]
-    options = Options(model=model, repeats=repeats, patience=1)
+    options = Options(model=model, repeats=repeats, patience=1, **others)
     run_queries(plan_queries(paths, [folder / "queries.json"], options), folder / out, options)
     return Findings(tables.read(folder / out))
 
@@ -155,25 +155,27 @@ def test_the_command_compares_versions_and_its_report_is_published(tmp_path, ser
     assert not [p for p in site.rglob("*.*") if "poem" in p.read_text()]
 
 
-def with_a_cli(cli, cases, folder):
-    found = []
-    for number, (query, step) in enumerate(cases):
-        with serving([step, ("say", "The task is done.")]) as server:
-            lay(folder, {query: "sheet"}, sheet="Sums columns.", chart="Plots.")
-            run = measure(folder, settings(cli, server), out=f"run{number}", repeats=1).run
-        fired = list(run.decisions.skill[run.decisions.fired])
-        trial = run.trials.iloc[0]
-        found.append(
-            (fired, trial.output_tokens, [body for _, body in server.requests], trial.transcript)
-        )
+def with_a_cli(cli, steps, folder):
+    """For each query: what fired, the tokens counted, the requests and the transcript."""
+    lay(folder, dict.fromkeys(steps, "sheet"), sheet="Sums columns.", chart="Plots.")
+    scripts = {query: [step, ("say", "The task is done.")] for query, step in steps.items()}
+    with serving(scripts) as server:
+        run = measure(folder, settings(cli, server), repeats=1, concurrency=1).run
+    found, fired = [], run.decisions[run.decisions.fired]
+    for query in steps:
+        trial = run.trials.set_index("prompt").loc[query]
+        sent = [body for _, body in server.requests if query in json.dumps(body)]
+        skills = list(fired.skill[fired["query"] == query])
+        found.append((skills, trial.output_tokens, sent, trial.transcript))
+    assert sum(len(sent) for _, _, sent, _ in found) == len(server.requests)
     return found
 
 
 @pytest.mark.parametrize("cli", ["claude", "codex", "gemini", "copilot", "opencode"])
 def test_the_real_agents_stop_at_their_decision(tmp_path, cli):
-    cases = [("Sum it", ("skill", "chart")), ("Sum it", ("say", "4"))]
-    cases.append(("Use $sheet", ("shell", "echo $((6 * 7))0")))
-    found = offline(with_a_cli, cli, cases, tmp_path)
+    steps = {"Sum column A": ("skill", "chart"), "Sum column B": ("say", "4")}
+    steps["Use $sheet"] = "shell", "echo $((6 * 7))0"
+    found = offline(with_a_cli, cli, steps, tmp_path)
     assert [fired for fired, *_ in found] == [["chart"], [], ["sheet"] * (cli == "codex")]
     for _, tokens, (request, *further), transcript in found:
         assert "420" not in str(transcript)
