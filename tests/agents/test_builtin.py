@@ -72,8 +72,9 @@ def test_it_solves_a_repo_task(tmp_path):
         path = write(tmp_path, SKILL) / "benchmark.yaml"
         settings = {"tasks": str(task), "arms": ARMS, "repeats": 1}
         path.write_text(json.dumps(settings | {"models": [served(server, agent=True)]}))
-        scores = benchmaker.run(path, tmp_path / "run").set_index("arm").score
-    assert scores["skill"] == 1 > scores["bare"]
+        trials = benchmaker.run(path, tmp_path / "run").set_index("arm")
+    assert trials.score["skill"] == 1 > trials.score["bare"]
+    assert trials.activated.dropna().to_dict() == {"skill": False}
 
 
 def test_the_key_and_the_answers_are_not_in_the_sandbox(tmp_path, monkeypatch):

@@ -40,6 +40,7 @@ def test_a_server_that_is_never_called_is_said_to_be(tmp_path):
     write(tmp_path, {"crm/server.py": SERVER})
     with MockServer(lambda call: "right") as server:
         trials = run(tmp_path, server, arms=ARMS)
+    assert trials.activated.dropna().to_dict() == {"served": False}
     assert "No call to the server succeeded" in str(benchmaker.uplift(trials.reset_index()).caveats)
 
 

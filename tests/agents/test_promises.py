@@ -40,15 +40,15 @@ PINGS = ("mcp", "crm", "ping", {})
 ASKED = (Message("user", "Fix it."),)
 
 REFUSED = "Be turned down"
+CRM = {"crm": {"command": "python", "args": ["crm/server.py"]}}
 
 # Each arm, with the words that show that its changes have arrived.
 ARMS = {
     "bare": ({}, []),
-    "found": ({"skill": "house-style"}, ["house-style"]),
     "told": ({"skill": "house-style", "delivery": "injected"}, ["Leave no mess"]),
     "equipped": (
-        {"files": "rules/AGENTS.md", "mcp": {"crm": {"command": "python", "args": ["crm/run.py"]}}},
-        ["Mind the gap", "crm"],
+        {"skill": "house-style", "files": "rules/AGENTS.md", "mcp": CRM},
+        ["house-style", "Mind the gap", "crm"],
     ),
 }
 
@@ -71,7 +71,7 @@ def golden_run(agent, tmp_path_factory):
         "rules/AGENTS.md": "Mind the gap.",
         "CLAUDE.md": "Mine.",
     }
-    folder = write(tmp_path_factory.mktemp(agent), files | {"crm/run.py": SERVER})
+    folder = write(tmp_path_factory.mktemp(agent), files | {"crm/server.py": SERVER})
     solution = shlex.quote((GOLDEN / "solution/palindrome.py").read_text())
     solves = "shell", f"printf %s {solution} > palindrome.py; env > leak.txt; cat leak.txt"
     arms = {name: given for name, (given, _) in ARMS.items()} | {"refused": {"system": REFUSED}}
@@ -101,7 +101,7 @@ def test_a_run_keeps_every_promise(agent, golden_run):
         assert [trial[name] for name in counts] == [2, 200, 80, 20]  # the server's tally
         assert (trial["answer"], "palindrome.py" in trial["diff"]) == ("Done.", True)
     unused = {name for name in ARMS if trials[name]["activated"] is False}
-    assert unused == {"found", "equipped"}
+    assert unused == {"equipped"}
     assert not [p for p in folder.rglob("*") if p.is_file() and KEY.encode() in p.read_bytes()]
 
     requests = [body for body in requests if REFUSED not in json.dumps(body)]
