@@ -39,17 +39,15 @@ NOTHING, LOADS_SKILL, DONE = ("shell", "true"), ("skill", "house-style"), ("say"
 PINGS = ("mcp", "crm", "ping", {})
 ASKED = (Message("user", "Fix it."),)
 
-REFUSED = "Be turned down"
-CRM = {"crm": {"command": "python", "args": ["crm/server.py"]}}
-
 # Each arm, with the words that show that its changes have arrived.
 ARMS = {
-    "bare": ({}, []),
-    "told": ({"skill": "house-style", "delivery": "injected"}, ["Leave no mess"]),
-    "equipped": (
-        {"skill": "house-style", "files": "rules/AGENTS.md", "mcp": CRM},
-        ["house-style", "Mind the gap", "crm"],
+    "bare": ({}, ()),
+    "found": (
+        {"skill": "house-style", "files": "rules/AGENTS.md"},
+        ("house-style", "Mind the gap"),
     ),
+    "told": ({"skill": "house-style", "delivery": "injected"}, ("Leave no mess",)),
+    "served": ({"mcp": {"crm": {"command": "python", "args": ["crm/server.py"]}}}, ("crm",)),
 }
 
 
@@ -65,7 +63,7 @@ def program(request):
 
 @pytest.fixture(scope="module")
 def golden_run(agent, tmp_path_factory):
-    """Each arm's trial, the requests, and the folder. One more arm's second request fails."""
+    """Each arm's trial and requests, and the folder. The served arm's second request fails."""
     files = {
         "house-style/SKILL.md": SKILL,
         "rules/AGENTS.md": "Mind the gap.",
@@ -74,11 +72,15 @@ def golden_run(agent, tmp_path_factory):
     folder = write(tmp_path_factory.mktemp(agent), files | {"crm/server.py": SERVER})
     solution = shlex.quote((GOLDEN / "solution/palindrome.py").read_text())
     solves = "shell", f"printf %s {solution} > palindrome.py; env > leak.txt; cat leak.txt"
-    arms = {name: given for name, (given, _) in ARMS.items()} | {"refused": {"system": REFUSED}}
+    arms = {name: given for name, (given, _) in ARMS.items()}
     benchmark = {"tasks": str(GOLDEN), "arms": arms, "repeats": 1}
-    scripts = {REFUSED: [NOTHING, ("error", 400, "No.")], "": [solves, DONE]}
+    scripts = {"crm": [NOTHING, ("error", 400, "Not this.")], "": [solves, DONE]}
     trials, requests = offline(run, agent, scripts, folder, benchmark)
-    return {trial["arm"]: trial for trial in trials}, [body for _, body in requests], folder
+    arm_with, sent = {signs: name for name, (_, signs) in ARMS.items()}, {}
+    for _, body in requests:
+        arrived = tuple(sign for signs in arm_with for sign in signs if sign in json.dumps(body))
+        sent.setdefault(arm_with.get(arrived, arrived), []).append(body)
+    return {trial["arm"]: trial for trial in trials}, sent, folder
 
 
 def as_words(body):
@@ -94,25 +96,18 @@ def as_words(body):
 
 
 def test_a_run_keeps_every_promise(agent, golden_run):
-    trials, requests, folder = golden_run
-    for trial in map(trials.get, ARMS):
+    trials, sent, folder = golden_run
+    assert sent.keys() == ARMS.keys()  # each change arrived, in its own arm alone
+    for name in ("bare", "found", "told"):
+        trial = trials[name]
+        assert (trial["activated"] is False, len(sent[name])) == (name == "found", 2)
         assert (trial["status"], trial["score"], trial["sandbox"]) == ("completed", 1, "bubblewrap")
         counts = ("turns", "input_tokens", "cache_read_tokens", "output_tokens")
         assert [trial[name] for name in counts] == [2, 200, 80, 20]  # the server's tally
         assert (trial["answer"], "palindrome.py" in trial["diff"]) == ("Done.", True)
-    unused = {name for name in ARMS if trials[name]["activated"] is False}
-    assert unused == {"equipped"}
     assert not [p for p in folder.rglob("*") if p.is_file() and KEY.encode() in p.read_bytes()]
 
-    requests = [body for body in requests if REFUSED not in json.dumps(body)]
-    assert len(requests) == 2 * len(ARMS)
-    signs = [words for _, own in ARMS.values() for words in own]
-    arm_with = {tuple(own): name for name, (_, own) in ARMS.items()}
-    firsts = {
-        arm_with.get(tuple(words for words in signs if words in json.dumps(body))): body
-        for body in requests[::2]
-    }
-    assert firsts.keys() == ARMS.keys()  # each change arrived, in its own arm alone
+    firsts = {name: bodies[0] for name, bodies in sent.items()}
     bare = as_words(firsts["bare"])
     assert "Mine" not in bare
     assert not [name for name, body in firsts.items() if bare - as_words(body)]  # nothing is lost
@@ -121,12 +116,9 @@ def test_a_run_keeps_every_promise(agent, golden_run):
 
 
 def test_an_error_is_never_an_answer(golden_run):
-    trials, requests, _ = golden_run
-    assert (trials["refused"]["status"], trials["refused"]["score"]) == (
-        "infrastructure_error",
-        None,
-    )
-    assert sum(REFUSED in json.dumps(body) for body in requests) >= 2  # its work had begun
+    trial = golden_run[0]["served"]
+    assert (trial["status"], trial["score"]) == ("infrastructure_error", None)
+    assert "Not this." in trial["error"]
 
 
 @pytest.fixture

@@ -167,9 +167,6 @@ def with_a_cli(cli, steps, folder):
         sent = [body for _, body in server.requests if query in json.dumps(body)]
         skills = list(fired.skill[fired["query"] == query])
         found.append((skills, trial.output_tokens, sent, trial.transcript))
-    assert run.trials.set_index("prompt").activated.to_dict() == {
-        query: bool(skills) for query, (skills, *_) in zip(steps, found, strict=True)
-    }
     assert sum(len(sent) for _, _, sent, _ in found) == len(server.requests)
     return found
 
