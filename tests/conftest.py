@@ -10,7 +10,7 @@ from tests.scenario import PRICES, skill_helps
 from tests.support import ROOT
 
 hasten()
-os.environ["PYTHONPATH"] = str(ROOT / "tests/left_out")
+os.environ["PYTHONPATH"] = str(ROOT / "tests/hastened")
 os.environ["OPENBLAS_NUM_THREADS"] = "1"  # the tests' workers already take every core
 # A shell's background job ignores Ctrl-C, and so would the commands that tests interrupt.
 signal.signal(signal.SIGINT, signal.default_int_handler)
