@@ -10,6 +10,8 @@ from papermill import execute_notebook
 from typer.testing import CliRunner
 
 from benchmaker.cli import app
+from benchmaker.errors import BadInput
+from benchmaker.report.execute import KernelLost
 from benchmaker.report.shared_kernel import Shared
 
 _AS_IF_NEW = """%reset -f
@@ -38,7 +40,14 @@ class WarmKernel(Shared):
             reply = client.execute(code, silent=True, reply=True, timeout=120)
             client.stop_channels()
             assert reply["content"]["status"] == "ok", reply
-            yield kernel
+            try:
+                yield kernel
+                return
+            except BadInput as error:
+                if isinstance(error, KernelLost):
+                    raise
+                refusal = error  # which leaves the kernel fit for the next test
+        raise refusal
 
 
 def benchmaker(*arguments):

@@ -28,6 +28,7 @@ def step_of(call):
         "Below are a skill's": "rules",
         "An AI assistant sees": "queries",
         "You are checking": "judge",
+        "A skill is a set": "sort",
     }
     text = str(call.said[0])
     return next((step for start, step in starts.items() if text.startswith(start)), "subject")
@@ -75,6 +76,7 @@ def cast(drafts=a_sum, *, workspace=False, **steps):
         "solve": lambda text: f"Let me see.\n{json.dumps({'reply': f'It is {total_in(text)}.'})}",
         "rules": rules,
         "queries": lambda _: {"should_load": ["Tot up", "Sum it"], "near_misses": ["Sum up Emma"]},
+        "sort": lambda _: {"demands_nothing": False},
         "judge": lambda text: {"holds": "florin" in text.partition("# The statement")[0]},
     }
 

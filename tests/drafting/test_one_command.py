@@ -96,7 +96,7 @@ def test_its_own_evals_are_taken_and_the_run_stays_out_of_the_skill(server, tmp_
     assert "The skill's own evals gave 1 of the 1 task" in done(
         "run", ".", "--model", model(server)
     )
-    assert {step_of(call) for call in server.calls} == {"subject", "judge"}
+    assert {step_of(call) for call in server.calls} == {"subject", "sort", "judge"}
     assert sorted(path.name for path in Path().iterdir()) == ["SKILL.md", "evals"]
 
 

@@ -3,11 +3,15 @@
 import os
 import random
 import signal
+import sqlite3
 import subprocess
 import sys
 import time
 
+import pytest
+
 import benchmaker
+from benchmaker import BadInput
 from tests.scenario import SKILL, query, write_benchmark
 
 KILLS, AT_ONCE = 50, 4
@@ -28,6 +32,14 @@ for _ in sys.stdin:
     print(child, flush=True)
     print(os.waitpid(child, 0)[1], flush=True)
 """
+
+
+def test_a_run_that_ends_as_its_ledger_is_made_can_start_again(tmp_path, server, monkeypatch):
+    path, run = write_benchmark(tmp_path, server), tmp_path / "run"
+    with monkeypatch.context() as patch, pytest.raises((BadInput, sqlite3.Error)):
+        patch.setattr("benchmaker.runner.ledger.opening.MIGRATIONS", ["cut short;"])
+        benchmaker.run(path, run)
+    assert benchmaker.run(path, run).score.count() == 16
 
 
 def test_nothing_is_lost_or_doubled(tmp_path, server, cheap):

@@ -19,7 +19,7 @@ from benchmaker.runner.ledger.results import Results
 from benchmaker.runner.ledger.schema import BATCHES, FORMAT, MIGRATIONS, SORTED
 from benchmaker.runner.ledger.scores import Judgments, Scores
 from benchmaker.runner.ledger.trials import Conditions, Tasks, Trials
-from benchmaker.saving import refuse_newer
+from benchmaker.saving import refuse_newer, write
 
 FILE = "ledger.sqlite"
 OWNER_WAIT = 4  # seconds; an owner that was just killed needs a moment to let go
@@ -135,14 +135,23 @@ def owning(folder: Path) -> Iterator[Ledger]:
         raise BadInput(f"{folder}: another run is using it; wait, or use another --out.") from None
     except OSError as error:
         raise BadInput(f"{folder}: {error.strerror}; choose another --out.") from None
-    with lock, _connected(folder, "mode=rwc") as ledger:
-        ledger.execute("PRAGMA journal_mode = WAL")
-        ledger.execute("PRAGMA synchronous = NORMAL")  # a commit outlives any kill of the process
-        if ledger.execute("SELECT 1 FROM sqlite_master").fetchone():
-            _check(ledger, folder)
-        if steps := MIGRATIONS[_format(ledger) :]:
-            ledger.executescript(f"BEGIN; {''.join(steps)} PRAGMA user_version = {FORMAT}; COMMIT;")
-        yield ledger
+    with lock:
+        if not (folder / FILE).exists():  # it appears whole, so a kill leaves none that is empty
+            with closing(sqlite3.connect(":memory:")) as new:
+                _migrate(new)
+                write(folder / FILE, new.serialize())
+        with _connected(folder, "mode=rw") as ledger:
+            ledger.execute("PRAGMA journal_mode = WAL")
+            ledger.execute("PRAGMA synchronous = NORMAL")  # a commit outlives any kill
+            if ledger.execute("SELECT 1 FROM sqlite_master").fetchone():
+                _check(ledger, folder)
+            _migrate(ledger)
+            yield ledger
+
+
+def _migrate(ledger: sqlite3.Connection) -> None:
+    if steps := MIGRATIONS[_format(ledger) :]:
+        ledger.executescript(f"BEGIN; {''.join(steps)} PRAGMA user_version = {FORMAT}; COMMIT;")
 
 
 @contextmanager
@@ -185,7 +194,7 @@ def _connected(folder: Path, mode: str) -> Iterator[Ledger]:
         raise BadInput(f"{path}: {error}; {fix}.") from None
 
 
-def _format(ledger: Ledger) -> int:
+def _format(ledger: sqlite3.Connection) -> int:
     return int(ledger.execute("PRAGMA user_version").fetchone()[0])
 
 
