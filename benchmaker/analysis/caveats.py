@@ -9,7 +9,7 @@ import pandas as pd
 
 from benchmaker.analysis import endings, parts, placebos
 from benchmaker.analysis.caveat import Caveat
-from benchmaker.analysis.checks import checks
+from benchmaker.analysis.checks import checks_in
 from benchmaker.analysis.costs import batched_alike
 from benchmaker.analysis.intervals import ALPHA
 from benchmaker.analysis.judging import FEWEST_VOTES
@@ -88,6 +88,7 @@ def _a_part(trials: pd.DataFrame) -> Iterator[Caveat]:
         )
 
 
+_OF_COUNTING = ["task", "checks", "demands_nothing"]
 _ORIGINS = {"description": "the skill's description", "example": "examples of real work"}
 
 
@@ -109,11 +110,12 @@ def _origins(trials: pd.DataFrame) -> Iterator[Caveat]:
             f"The skill's own evals gave {own:,} of the {counted(len(tasks), 'task')}. They may "
             "reward following its instructions, and not only doing the job.",
         )
-        yield from _not_counted(trials[trials.origin == "evals"])
+        yield from _not_counted(trials.filter(_OF_COUNTING)[trials.origin == "evals"])
 
 
 def _not_counted(trials: pd.DataFrame) -> Iterator[Caveat]:
-    if checks(trials).score.isna().any():
+    distinct = trials["checks"].dropna().unique() if "checks" in trials else ()
+    if any(check["score"] is None for text in distinct for check in checks_in(text)):
         yield Caveat(
             "origin",
             "The judge found that some statements demand nothing of an answer, as one about "

@@ -13,13 +13,13 @@ from typing import Any, TypeVar
 
 from filelock import FileLock, Timeout
 
+from benchmaker import saving
 from benchmaker.errors import BadInput
 from benchmaker.runner.ledger.attempts import Attempts, Batches
 from benchmaker.runner.ledger.results import Results
 from benchmaker.runner.ledger.schema import BATCHES, FORMAT, MIGRATIONS, SORTED
 from benchmaker.runner.ledger.scores import Judgments, Scores
 from benchmaker.runner.ledger.trials import Conditions, Tasks, Trials
-from benchmaker.saving import refuse_newer, write
 
 FILE = "ledger.sqlite"
 OWNER_WAIT = 4  # seconds; an owner that was just killed needs a moment to let go
@@ -139,7 +139,7 @@ def owning(folder: Path) -> Iterator[Ledger]:
         if not (folder / FILE).exists():  # it appears whole, so a kill leaves none that is empty
             with closing(sqlite3.connect(":memory:")) as new:
                 _migrate(new)
-                write(folder / FILE, new.serialize())
+                saving.write(folder / FILE, new.serialize())
         with _connected(folder, "mode=rw") as ledger:
             ledger.execute("PRAGMA journal_mode = WAL")
             ledger.execute("PRAGMA synchronous = NORMAL")  # a commit outlives any kill
@@ -200,6 +200,6 @@ def _format(ledger: sqlite3.Connection) -> int:
 
 def _check(ledger: Ledger, folder: Path) -> None:
     version = _format(ledger)
-    refuse_newer(folder, version, FORMAT)
+    saving.refuse_newer(folder, version, FORMAT)
     if version < 1 or ledger.execute("PRAGMA quick_check(1)").fetchone() != ("ok",):
         raise sqlite3.DatabaseError("it is not a whole ledger")
